@@ -1,0 +1,1 @@
+../../nightcheck/__init__.py

@@ -1,0 +1,1 @@
+"""Chains the steps, with Prefect or without."""

@@ -1,0 +1,1 @@
+"""Nightly evals for tools whose output a model writes."""

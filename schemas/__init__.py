@@ -1,0 +1,1 @@
+"""The vocabulary: suites, cases and the records that a run leaves."""

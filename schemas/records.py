@@ -1,0 +1,209 @@
+"""The records that pass between the steps of a run and land in the warehouse.
+
+They are stored field by field. A new field needs a default, so that older rows still load.
+"""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import NamedTuple
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class Layer(StrEnum):
+    """In the order in which they run. All but the last are free."""
+
+    SHAPE = "shape"
+    INVARIANTS = "invariants"
+    EXPECTATIONS = "expectations"
+    AGREEMENT = "agreement"
+    TRACE = "trace"
+    JUDGE = "judge"
+
+
+class Status(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    WARNING = "warning"
+    UNKNOWN = "unknown"
+    ERROR = "error"
+    SKIPPED = "skipped"
+
+
+class Verdict(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    ERROR = "error"
+
+
+class Role(StrEnum):
+    TARGET = "target"
+    JUDGE = "judge"
+    USER = "user"
+    WARM = "warm"
+
+
+class RunStatus(StrEnum):
+    RUNNING = "running"
+    COMPLETE = "complete"
+    STOPPED = "stopped"
+
+
+class TrialKey(NamedTuple):
+    case_id: str
+    repeat: int
+
+
+@dataclass(kw_only=True)
+class Run:
+    """All trials of one suite in one variant."""
+
+    run_id: str
+    suite: str
+    variant: str = "default"
+    kind: str = "model"
+    model: str | None = None
+    started_at: datetime = field(default_factory=now)
+    finished_at: datetime | None = None
+    status: RunStatus = RunStatus.RUNNING
+    stopped_because: str | None = None
+    planned_trials: int
+    repeats: int
+    # False for a smoke, filtered or regraded run, which never enters a baseline.
+    whole: bool = True
+    # Set on landing if any call was simulated.
+    simulated: bool = False
+    regraded_from: str | None = None
+    prompt_hash: str | None = None
+    skill_hash: str | None = None
+    cases_hash: str | None = None
+    fixtures_hash: str | None = None
+    checks_hash: str | None = None
+    suite_file: str | None = None
+    # The gate in force, and the options that chose the trials, each as a JSON object.
+    gate: str | None = None
+    selection: str | None = None
+    flow_run_id: str | None = None
+
+
+@dataclass(kw_only=True)
+class Call:
+    """One HTTP attempt at the model, whole. A warming call belongs to no trial."""
+
+    case_id: str | None
+    repeat: int | None
+    seq: int
+    role: Role
+    model: str | None
+    started_at: datetime = field(default_factory=now)
+    seconds: float = 0.0
+    # None if no response came.
+    http_status: int | None = None
+    # Why the attempt gave no usable message. None if it gave one.
+    error: str | None = None
+    stop_reason: str | None = None
+    # As in the API, input_tokens leaves out cache reads and writes.
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    # None if the model has no known price.
+    cost_usd: float | None = None
+    simulated: bool = False
+    # A hash of all that precedes the request's first cache mark. None if it has no mark.
+    prefix_hash: str | None = None
+    request_id: str | None = None
+    request: str = ""
+    response: str | None = None
+
+
+@dataclass(kw_only=True)
+class Event:
+    """Something that happened in a trial, numbered from 1."""
+
+    seq: int
+    actor: str
+    kind: str
+    name: str | None = None
+    code: str | None = None
+    detail: str | None = None
+    happened_at: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Why a trial cannot pass: a fail if it is the target's doing, or else an error."""
+
+    verdict: Verdict
+    cause: str
+    reason: str
+
+
+@dataclass(kw_only=True)
+class Outcome:
+    """What the target did in one trial, before any check. It is all that a regrade needs."""
+
+    case_id: str
+    repeat: int
+    output: str | None = None
+    # What ended the target early. Its checks are then skipped.
+    problem: Problem | None = None
+    stop_reason: str | None = None
+    seconds: float = 0.0
+    events: list[Event] = field(default_factory=list)
+
+    @property
+    def key(self) -> TrialKey:
+        return TrialKey(self.case_id, self.repeat)
+
+
+@dataclass(kw_only=True)
+class CheckResult:
+    attempt: str = "first"
+    layer: Layer
+    check_name: str
+    status: Status
+    message: str | None = None
+
+
+@dataclass(kw_only=True)
+class TrialResult:
+    """A graded trial. Its cost is the sum over its calls."""
+
+    case_id: str
+    repeat: int
+    # A hash of the case's content, so that an edited case is not compared with its former self.
+    case_hash: str | None = None
+    verdict: Verdict
+    final_verdict: Verdict
+    cause: str | None = None
+    reason: str | None = None
+    input: str | None = None
+    expected: str | None = None
+    output: str | None = None
+    # The part of the output that `equals` compared, where it got that far.
+    answer: str | None = None
+    seconds: float | None = None
+    tags: list[str] = field(default_factory=list)
+    checks: list[CheckResult] = field(default_factory=list)
+
+    @property
+    def key(self) -> TrialKey:
+        return TrialKey(self.case_id, self.repeat)
+
+
+@dataclass(kw_only=True)
+class Alert:
+    """One way in which a run is worse than its baseline."""
+
+    run_id: str
+    suite: str
+    metric: str
+    case_id: str | None = None
+    baseline: float | None = None
+    observed: float | None = None
+    p_value: float | None = None
+    message: str

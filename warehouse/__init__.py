@@ -1,0 +1,1 @@
+"""Stores runs and answers questions about them."""
