@@ -1,0 +1,114 @@
+"""Turns rows into cases, each with its id and its checks."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+
+from nightcheck.schemas.case_rows import CASE_FIELDS
+from nightcheck.schemas.errors import NightcheckError
+from nightcheck.schemas.nodes import Node
+from nightcheck.schemas.rows import Row
+from nightcheck.schemas.suite import Case, CheckSpec
+from nightcheck.schemas.text import counted, digest, quoted
+from nightcheck.schemas.yaml_nodes import parse_yaml
+
+
+def build_cases(
+    rows: Iterable[Row],
+    variables: Collection[str],
+    suite_checks: tuple[CheckSpec, ...],
+    warnings: list[str],
+) -> list[Case]:
+    """One case for each distinct row. `variables` are the names that the templates use."""
+    cases: dict[str, Case] = {}
+    merged = []
+    for row in rows:
+        case = _case(row, variables, suite_checks)
+        first = cases.setdefault(case.id, case)
+        if first is not case:
+            _refuse_clash(first, case, id_given="id" in row.cells)
+            cases[case.id] = replace(first, tags=tuple(dict.fromkeys(first.tags + case.tags)))
+            merged.append((first.place, case.place))
+    if merged:
+        original, repeated = merged[0]
+        more = f" So it is with {counted(len(merged) - 1, 'more row')}." if merged[1:] else ""
+        warnings.append(
+            f"{repeated}: This row repeats line {original.line}, so the two are one case.{more}"
+        )
+    return list(cases.values())
+
+
+def check_specs(node: Node) -> tuple[CheckSpec, ...]:
+    """The checks in a list, or in a table's cell, where each line is one check in YAML."""
+    entries = node.items()
+    if isinstance(node.value, str):
+        lines = (parse_yaml(line.as_typed(), line.place) for line in entries)
+        entries = [entry for documents in lines for line in documents for entry in line.items()]
+    return tuple(map(_check_spec, entries))
+
+
+def _check_spec(node: Node) -> CheckSpec:
+    if isinstance(node.value, str):
+        return CheckSpec(node.value, None, node.place)
+    if not isinstance(node.value, dict) or not node.value:
+        message = "A check is a name, or a name with options, as in equals: {ignore_case: true}."
+        raise NightcheckError(message, node.place)
+    name, *others = node.value
+    if others:
+        raise NightcheckError(
+            f'A check has one key, but "{others[0]}" stands beside "{name}". Indent it under '
+            f'"{name}" if it is an option, or start it with "- " if it is another check.',
+            node.value[others[0]].place,
+        )
+    return CheckSpec(name, node.value[name].plain(), node.place)
+
+
+def _case(row: Row, variables: Collection[str], suite_checks: tuple[CheckSpec, ...]) -> Case:
+    cells = row.cells
+    values = {name: cell.as_typed() for name, cell in cells.items()}
+    # Default ids rest on this. A new field joins it only where given, or histories would end.
+    met = {name: value for name, value in values.items() if name == "input" or name in variables}
+    expected = values.get("expected")
+    checks = suite_checks + (check_specs(cells["checks"]) if "checks" in cells else ())
+    if not checks and expected is not None:
+        checks = (CheckSpec("equals", None, row.place),)
+    tags = cells["tags"].items() if "tags" in cells else []
+    return Case(
+        id=_label(cells["id"], "An id") if "id" in cells else digest(met),
+        input=values.get("input"),
+        expected=expected,
+        tags=tuple(dict.fromkeys(_label(tag, "A tag") for tag in tags)),
+        checks=checks,
+        columns={name: value for name, value in values.items() if name not in CASE_FIELDS},
+        content_hash=digest([met, expected]),
+        place=row.place,
+    )
+
+
+def _label(node: Node, noun: str) -> str:
+    if not isinstance(node.value, str) or not node.value.strip():
+        message = f"{noun} must be a word or a number, not {quoted(node.plain(), 40)}."
+        raise NightcheckError(message, node.place)
+    return node.value.strip()
+
+
+def _refuse_clash(first: Case, second: Case, id_given: bool) -> None:
+    lines = f"Lines {first.place.line} and {second.place.line}"
+    if id_given:
+        message = f'{lines} both have the id "{second.id}". Change one of them.'
+    elif first.content_hash != second.content_hash:
+        message = (
+            f"{lines} give the target the same, but expect {quoted(first.expected, 40)} and "
+            f"{quoted(second.expected, 40)}. Remove one, or give each an id."
+        )
+    elif _written_checks(first) != _written_checks(second):
+        message = (
+            f"{lines} give the target the same, but have different checks. "
+            "Join them, or give each an id."
+        )
+    else:
+        return
+    raise NightcheckError(message, second.place)
+
+
+def _written_checks(case: Case) -> str:
+    return digest([[check.name, check.options] for check in case.checks])

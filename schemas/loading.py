@@ -1,0 +1,125 @@
+"""Reads a suite file and all that it names, and refuses what could not run."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from nightcheck.schemas.case_rows import CASE_FIELDS, file_rows, inline_rows
+from nightcheck.schemas.cases import build_cases, check_specs
+from nightcheck.schemas.encoding import read_text
+from nightcheck.schemas.errors import NightcheckError, Place, suggest
+from nightcheck.schemas.json_nodes import parse_json
+from nightcheck.schemas.nodes import Node
+from nightcheck.schemas.prompts import placeholders, render_prompt
+from nightcheck.schemas.rows import Table
+from nightcheck.schemas.selection import sample_cases
+from nightcheck.schemas.suite import Case, Suite
+from nightcheck.schemas.suite_file import CaseFile, SuiteFile
+from nightcheck.schemas.validation import validated
+from nightcheck.schemas.variants import Variant, load_variants
+from nightcheck.schemas.yaml_nodes import parse_yaml
+
+# The fields of a case that no template may see.
+_HIDDEN_FIELDS = frozenset(CASE_FIELDS) - {"input"}
+
+
+def load_suite(path: Path) -> Suite:
+    # Not resolved: the paths in a linked suite file are relative to the link.
+    file = Path(os.path.normpath(path.absolute()))
+    root = _read_document(file)
+    # A key with nothing under it, as when its lines are commented out, counts as left out.
+    given = {key: value for key, value in root.plain().items() if value is not None}
+    written = validated(SuiteFile, given, root)
+    variants = load_variants(written, root)
+    warnings: list[str] = []
+    cases = _load_cases(written, root, list(variants.values()), warnings)
+    return Suite(
+        file=file,
+        name=(root.get("name").as_typed() or "").strip() or file.stem,
+        targets={name: variant.target for name, variant in variants.items()},
+        cases=tuple(cases),
+        repeats=written.repeats,
+        gate=written.gate,
+        prices=written.prices,
+        warnings=tuple(warnings),
+    )
+
+
+def _read_document(file: Path) -> Node:
+    text = read_text(file)
+    is_json = file.suffix.lower() == ".json"
+    documents = parse_json(text, file) if is_json else parse_yaml(text, Place(file))
+    if len(documents) > 1:
+        message = "A second document starts here. Keep one suite in each file."
+        raise NightcheckError(message, documents[1].place)
+    if not documents or not isinstance(documents[0].value, dict):
+        message = 'This is not a suite, which is YAML or JSON with the keys "target" and "cases".'
+        raise NightcheckError(message, Place(file, 1))
+    return documents[0]
+
+
+def _load_cases(
+    written: SuiteFile, root: Node, variants: list[Variant], warnings: list[str]
+) -> list[Case]:
+    in_systems = {name for each in variants for name in placeholders(each.target.system or "")}
+    in_prompts = {name for each in variants for name in each.variables}
+    variables = (in_systems | in_prompts) - _HIDDEN_FIELDS
+    source = CaseFile(file=written.cases) if isinstance(written.cases, str) else written.cases
+    if isinstance(source, CaseFile):
+        table = file_rows(source, root.get("cases"), variables, warnings)
+    else:
+        table = inline_rows(root.get("cases"), variables)
+    for variant in variants:
+        _require_variables(variant, table)
+    cases = build_cases(table.rows, variables, check_specs(root.get("checks")), warnings)
+    _require_checks(cases, table)
+    if isinstance(source, CaseFile) and source.sample:
+        cases = sample_cases(cases, source.sample)
+    for prompt in dict.fromkeys(variant.target.prompt for variant in variants):
+        _require_messages(prompt, cases)
+    return cases
+
+
+def _require_variables(variant: Variant, table: Table) -> None:
+    usable = [name for name in table.columns if name not in _HIDDEN_FIELDS]
+    for name in variant.variables:
+        if name not in usable:
+            raise NightcheckError(_no_such_variable(name, usable), variant.prompt_place)
+    needed = [name for name, required in variant.variables.items() if required]
+    # A case that lacked one of these would be sent the placeholder itself.
+    needed += sorted(placeholders(variant.target.system or "").intersection(usable))
+    for row in table.rows:
+        for name in needed:
+            if name not in row.cells:
+                fix = "Fill it in, or remove the case."
+                if name != "input" and variant.variables.get(name):
+                    fix = f'Fill it in, or write {{{{ {name} | default("") }}}} in the prompt.'
+                message = f'This case has no "{name}", which the target is sent. {fix}'
+                raise NightcheckError(message, row.place)
+
+
+def _no_such_variable(name: str, usable: list[str]) -> str:
+    if name in _HIDDEN_FIELDS:
+        return f'The prompt cannot use "{name}". It sees "input" and the columns of your own.'
+    fix = "Name its column, as in cases: {file: FILE, columns: {input: COLUMN}}. "
+    return (
+        f'The prompt uses "{name}", which no case has. '
+        f"{fix if name == 'input' else ''}{suggest(name, usable)}"
+    )
+
+
+def _require_checks(cases: Iterable[Case], table: Table) -> None:
+    for case in cases:
+        if not case.checks:
+            fix = 'Give it "expected" or "checks", or give the suite "checks".'
+            if case.columns and "expected" not in table.columns:
+                others = ", ".join(case.columns)
+                fix += f' If "expected" is in another column ({others}), name it in "columns".'
+            raise NightcheckError(f"Nothing checks this case. {fix}", case.place)
+
+
+def _require_messages(prompt: str, cases: Iterable[Case]) -> None:
+    for case in cases:
+        if not render_prompt(prompt, case).strip():
+            message = "The prompt is empty for this case, which the API refuses. Give it some text."
+            raise NightcheckError(message, case.place)

@@ -1,0 +1,100 @@
+"""Fills a case into the prompt and the system prompt."""
+
+import re
+from functools import cache
+from typing import Any
+
+from jinja2 import StrictUndefined, Template, TemplateSyntaxError, Undefined, meta, nodes
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from nightcheck.schemas.errors import NightcheckError, Place
+from nightcheck.schemas.suite import Case
+from nightcheck.schemas.text import as_text
+
+_PLACEHOLDER = re.compile(r"\{\{[ \t]*(\w+)[ \t]*\}\}")
+
+
+def _printed(value: object) -> object:
+    is_data = value is None or isinstance(value, list | dict | bool)
+    return as_text(value) if is_data else value
+
+
+class _Environment(ImmutableSandboxedEnvironment):
+    def getattr(self, obj: Any, attribute: str) -> Any | Undefined:
+        # In `input.items`, the case's own key wins over the method of that name.
+        if isinstance(obj, dict) and attribute in obj:
+            return obj[attribute]
+        return super().getattr(obj, attribute)
+
+
+_JINJA = _Environment(undefined=StrictUndefined, keep_trailing_newline=True, finalize=_printed)
+# Random text has no place in a prompt whose trials are compared.
+del _JINJA.globals["lipsum"], _JINJA.filters["random"]
+
+
+def render_prompt(template: str, case: Case) -> str:
+    try:
+        return _compiled(template).render(values_of(case))
+    except Exception as error:  # A template can raise whatever its expressions do.
+        raise NightcheckError(
+            f"The prompt cannot be filled in for this case: {error}. Fix the case or the prompt.",
+            case.place,
+        ) from None
+
+
+@cache
+def fixed_start(template: str) -> str:
+    """The literal text that every rendering of the template starts with."""
+    start = ""
+    for statement in _JINJA.parse(template).body:
+        for part in statement.nodes if isinstance(statement, nodes.Output) else [statement]:
+            if not isinstance(part, nodes.TemplateData):
+                return start
+            start += part.data
+    return start
+
+
+def fill_system(system: str, case: Case) -> str:
+    """Replaces each plain `{{ name }}` that the case has a value for. All other text stands."""
+    values = values_of(case)
+    return _PLACEHOLDER.sub(lambda match: as_text(values.get(match[1], match[0])), system)
+
+
+def values_of(case: Case) -> dict[str, Any]:
+    """What templates can name. `expected` is never among it."""
+    return case.columns if case.input is None else {**case.columns, "input": case.input}
+
+
+def placeholders(system: str) -> set[str]:
+    return set(_PLACEHOLDER.findall(system))
+
+
+def prompt_variables(template: str, place: Place) -> dict[str, bool]:
+    """Each variable of the template, and whether a case must have it."""
+    try:
+        tree = _JINJA.parse(template)
+        names = meta.find_undeclared_variables(tree)
+        _compiled(template)
+    except (TemplateSyntaxError, RecursionError, SyntaxError) as error:
+        line = error.lineno if isinstance(error, TemplateSyntaxError) else 1
+        raise NightcheckError(
+            f"Line {line} of the prompt is not valid Jinja: {str(error).rstrip('.')}. "
+            "Put literal braces between {% raw %} and {% endraw %}.",
+            place,
+        ) from None
+    guarded = {
+        use.node.name
+        for use in tree.find_all((nodes.Filter, nodes.Test))
+        if isinstance(use, nodes.Filter | nodes.Test)
+        and use.name in ("default", "d", "defined", "undefined")
+        and isinstance(use.node, nodes.Name)
+    }
+    # Jinja leaves out the names of its own functions, though a column may well be called `range`.
+    called = {call.node.name for call in tree.find_all(nodes.Call) if type(call.node) is nodes.Name}
+    names |= {name.name for name in tree.find_all(nodes.Name)} & (_JINJA.globals.keys() - called)
+    return {name: name not in guarded for name in sorted(names)}
+
+
+@cache
+def _compiled(template: str) -> Template:
+    return _JINJA.from_string(template)

@@ -1,0 +1,91 @@
+"""The suite file as users write it. The published JSON Schema comes from these models."""
+
+from typing import Annotated, Any
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Discriminator,
+    Field,
+    RootModel,
+    SkipValidation,
+    Tag,
+)
+
+from nightcheck.schemas.suite import Gate, Options, Price, Target
+
+
+class Check(RootModel[str | dict[str, Any]]):
+    """A check's name, or a mapping from its name to its options."""
+
+
+class CaseEntry(BaseModel):
+    """One case. Any other key is a column, which the prompt can use by name."""
+
+    model_config = ConfigDict(extra="allow", use_attribute_docstrings=True)
+
+    id: str | float | None = None
+    """The case's name in every run. By default, a hash of what the target meets."""
+    input: Any = None
+    """What the target is given."""
+    expected: Any = None
+    """The right output. With no check given, the output must equal it."""
+    tags: list[str | float] | str = []
+    """Labels to select the case by."""
+    checks: list[Check] = []
+    """Checks for this case, in addition to the suite's."""
+
+
+class CaseFile(Options):
+    """Cases that are kept in a file of their own."""
+
+    file: str
+    """A CSV, TSV, XLSX, JSON, JSONL or YAML file."""
+    sheet: str | None = Field(default=None, coerce_numbers_to_str=True)
+    """The sheet of a workbook. By default, the one that has the columns."""
+    columns: dict[str, Annotated[str, Field(coerce_numbers_to_str=True)]] = {}
+    """For a case field or a variable of the prompt, the file's column that holds it."""
+    sample: int | None = Field(default=None, ge=1)
+    """Use only this many of the cases: the same ones in every run."""
+
+
+def _form_of(cases: object) -> str | None:
+    return {list: "<list>", dict: "<mapping>", str: "<path>"}.get(type(cases))
+
+
+# Cases and checks are read from the file's nodes, which still know how each value was spelled.
+Cases = Annotated[
+    Annotated[SkipValidation[list[CaseEntry]], Tag("<list>")]
+    | Annotated[CaseFile, Tag("<mapping>")]
+    | Annotated[str, Tag("<path>")],
+    Discriminator(
+        _form_of,
+        custom_error_type="cases_form",
+        custom_error_message="Give a list of cases, or the name of a file that holds them",
+    ),
+]
+
+
+class SuiteFile(Options):
+    """A target, its cases and its checks. Paths are relative to this file."""
+
+    json_schema: str | None = Field(default=None, alias="$schema")
+    """The JSON Schema that an editor checks this file by."""
+    name: str | None = Field(default=None, coerce_numbers_to_str=True)
+    """The name that runs are stored and compared under. By default, the file's."""
+    description: str | None = None
+    """A note for people who read the suite."""
+    target: Target
+    """The tool under test."""
+    cases: Cases
+    """A list of cases, or the file that holds them."""
+    repeats: int = Field(default=10, ge=1)
+    """Trials for each case."""
+    checks: SkipValidation[list[Check]] = []
+    """Checks for every case."""
+    gate: Gate = Gate()
+    """What a run must reach for exit code 0."""
+    variants: dict[str, dict[str, Any]] = {}
+    """Other versions of the target, by name. Each gives only the keys that differ."""
+    prices: dict[str, Price] = {}
+    """Prices by model id, which take the place of the built-in ones."""

@@ -1,0 +1,70 @@
+"""Works out the target of each variant."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from nightcheck.schemas.encoding import read_text
+from nightcheck.schemas.errors import NightcheckError, Place
+from nightcheck.schemas.nodes import Node
+from nightcheck.schemas.prompts import prompt_variables
+from nightcheck.schemas.suite import DEFAULT_VARIANT, Target
+from nightcheck.schemas.suite_file import SuiteFile
+from nightcheck.schemas.validation import validated
+
+_SYSTEM_KEYS = {"system", "system_file"}
+
+
+@dataclass(frozen=True)
+class Variant:
+    target: Target
+    # The variables of its prompt, and whether a case must have each.
+    variables: dict[str, bool]
+    prompt_place: Place
+
+
+def load_variants(written: SuiteFile, root: Node) -> dict[str, Variant]:
+    """The default variant, and then the others in the order of the file."""
+    base = root.get("target")
+    variants = {DEFAULT_VARIANT: _variant(written.target, base, base)}
+    for name, overrides in written.variants.items():
+        node = root.get("variants").get(name)
+        if name.strip().casefold() in (DEFAULT_VARIANT, ""):
+            message = f'The name "{name}" stands for the target itself. Rename this variant.'
+            raise NightcheckError(message, node.place)
+        inherited = written.target.model_dump(exclude_unset=True)
+        if _SYSTEM_KEYS & overrides.keys():
+            inherited = {key: inherited[key] for key in inherited.keys() - _SYSTEM_KEYS}
+        merged = _merged(inherited, overrides)
+        target = validated(type(written.target), merged, node, prefix=f'Variant "{name}": ')
+        variants[name] = _variant(target, node, base)
+    return variants
+
+
+def _merged(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
+    """Mappings merge at every depth, null removes a key, and anything else replaces it."""
+    merged = dict(base)
+    for key, value in overrides.items():
+        if value is None and key in merged:
+            del merged[key]
+        elif isinstance(value, dict) and isinstance(merged.get(key), dict):
+            merged[key] = _merged(merged[key], value)
+        else:
+            merged[key] = value
+    return merged
+
+
+def _variant(target: Target, own: Node, base: Node) -> Variant:
+    def place_of(key: str) -> Place:
+        return (base if own.get(key).value is None else own).get(key).place
+
+    if target.system_file is not None:
+        place = place_of("system_file")
+        if target.system is not None:
+            raise NightcheckError('Give "system" or "system_file", not both.', place)
+        system = read_text(place.file.parent / target.system_file, place)
+        if not system.strip():
+            message = f'{target.system_file} is empty. Fill it, or remove "system_file".'
+            raise NightcheckError(message, place)
+        target = target.model_copy(update={"system": system})
+    prompt_place = place_of("prompt")
+    return Variant(target, prompt_variables(target.prompt, prompt_place), prompt_place)
