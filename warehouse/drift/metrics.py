@@ -1,0 +1,115 @@
+"""What is compared with the baseline, and how much worse is too much."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from scipy import special
+
+PASS_RATE_ALPHA = float(special.ndtr(-2.88))
+# Once the pass rate has raised an alert, it has to come back this close to the baseline.
+STANDING_ALPHA = float(special.ndtr(-1))
+# Shared out among a night's cases.
+CASES_ALPHA = 0.005
+LEVEL_ALPHA = 0.001
+# With less variance than this, failures are too rare for a normal approximation.
+SPARSE_VARIANCE = 5
+
+
+@dataclass(frozen=True)
+class Metric:
+    """`name` is what alerts call it. A change must reach both floors to matter."""
+
+    name: str
+    label: str
+    show: Callable[[float], str] = "{:.1%}".format
+    worse_when_higher: bool = False
+    floor: float = 0.0
+    relative_floor: float = 0.0
+    # The least noise to assume, given the number of trials, since a baseline may show none.
+    resolution: Callable[[int], float] = lambda trials: 0.001
+
+    def worsening(self, baseline: float, observed: float) -> float:
+        return observed - baseline if self.worse_when_higher else baseline - observed
+
+
+def _dollars(amount: float) -> str:
+    """Three significant digits, however small the amount, and at least the cents."""
+    decimals = 2 - math.floor(math.log10(amount)) if amount > 0 else 2
+    return f"${amount:,.{max(decimals, 2)}f}"
+
+
+PASS_RATE = Metric("pass_rate", "pass rate")
+CASE_PASS_RATE = Metric("case_pass_rate", "pass rate of case")
+LEVELS = {
+    metric.name: metric
+    for metric in (
+        Metric(
+            "error_rate",
+            "error rate",
+            worse_when_higher=True,
+            floor=0.02,
+            resolution=lambda trials: 0.5 / trials,
+        ),
+        Metric(
+            "cost_per_trial",
+            "cost per trial",
+            _dollars,
+            worse_when_higher=True,
+            relative_floor=0.2,
+            resolution=lambda trials: 1e-9,
+        ),
+        Metric("cache_hit_rate", "cache hit rate", floor=0.1),
+        Metric(
+            "latency",
+            "median time per trial",
+            "{:.2f} s".format,
+            worse_when_higher=True,
+            floor=0.5,
+            relative_floor=1.0,
+        ),
+    )
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """One figure of a run beside its baseline."""
+
+    metric: Metric
+    case_id: str | None = None
+    runs: int
+    baseline: float
+    observed: float
+    p_value: float
+    alpha: float
+
+    @property
+    def worsening(self) -> float:
+        return self.metric.worsening(self.baseline, self.observed)
+
+    @property
+    def floor(self) -> float:
+        return max(self.metric.floor, self.metric.relative_floor * self.baseline)
+
+    @property
+    def worse(self) -> bool:
+        """The expectations' rule, for the replay, where each night waits on the one before."""
+        return self.p_value < self.alpha and self.worsening > self.floor
+
+
+def pass_rate_p(surplus: float, variance: float, phi: float) -> float:
+    """The chance of so few passes, from the terms of the Cochran-Mantel-Haenszel test."""
+    if variance == 0:
+        return 1.0
+    normal = float(special.ndtr(surplus / math.sqrt(variance * phi)))
+    if variance >= SPARSE_VARIANCE or surplus >= 0:
+        return normal
+    # One failure after 28 perfect nights has z = -5.3, though its chance is 1 in 29.
+    # The tail of a Poisson count with the same variance gets that right.
+    return max(normal, float(special.gammainc(variance - surplus, variance)))
+
+
+def prediction_p(worsening: float, deviation: float, runs: int) -> float:
+    """The chance that one more night like the baseline's is this much worse than their mean."""
+    return float(special.stdtr(runs - 1, -worsening / (deviation * math.sqrt(1 + 1 / runs))))

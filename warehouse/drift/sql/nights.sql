@@ -1,0 +1,21 @@
+-- The run, and those before it of the same suite, variant and simulated-ness, oldest first.
+create temp table nights as
+with stats as materialized (from run_stats)
+select
+    (row_number() over (order by started_at, run_id))::integer as night,
+    run_id,
+    started_at,
+    whole and status = 'complete' as whole,
+    cases,
+    trials,
+    passed + failed as judged,
+    error_rate,
+    cost_per_trial,
+    cache_hit_rate,
+    median_seconds as latency
+from stats
+semi join (from stats where run_id = $run_id) as latest
+    on stats.suite = latest.suite
+    and stats.variant = latest.variant
+    and stats.simulated = latest.simulated
+    and (stats.started_at < latest.started_at or stats.run_id = latest.run_id)
