@@ -46,6 +46,15 @@ def read_text(path: Path, place: Place | None = None) -> str:
     return decode_text(read_bytes(path, place), path).replace("\r\n", "\n").replace("\r", "\n")
 
 
+def read_data(path: Path, place: Place | None = None) -> str:
+    """The text of a file that holds data, not prose."""
+    text = read_text(path, place)
+    if text.startswith("```"):
+        message = "The file starts with a Markdown fence. Remove the ``` lines around it."
+        raise NightcheckError(message, Place(path, 1))
+    return text
+
+
 def read_bytes(path: Path, place: Place | None = None) -> bytes:
     name = short_path(path)
     try:

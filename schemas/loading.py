@@ -6,7 +6,7 @@ from pathlib import Path
 
 from nightcheck.schemas.case_rows import CASE_FIELDS, file_rows, inline_rows
 from nightcheck.schemas.cases import build_cases, check_specs
-from nightcheck.schemas.encoding import read_text
+from nightcheck.schemas.encoding import read_data
 from nightcheck.schemas.errors import NightcheckError, Place, suggest
 from nightcheck.schemas.json_nodes import parse_json
 from nightcheck.schemas.nodes import Node
@@ -28,7 +28,7 @@ def load_suite(path: Path) -> Suite:
     file = Path(os.path.normpath(path.absolute()))
     root = _read_document(file)
     # A key with nothing under it, as when its lines are commented out, counts as left out.
-    given = {key: value for key, value in root.plain().items() if value is not None}
+    given = {key: value for key, value in root.setting().items() if value is not None}
     written = validated(SuiteFile, given, root)
     variants = load_variants(written, root)
     warnings: list[str] = []
@@ -46,7 +46,7 @@ def load_suite(path: Path) -> Suite:
 
 
 def _read_document(file: Path) -> Node:
-    text = read_text(file)
+    text = read_data(file)
     is_json = file.suffix.lower() == ".json"
     documents = parse_json(text, file) if is_json else parse_yaml(text, Place(file))
     if len(documents) > 1:

@@ -14,6 +14,7 @@ MAX_DEPTH = 100
 _JSON_LITERAL = re.compile(
     r"true|false|null|-?(0|[1-9][0-9]{0,999})(\.[0-9]+)?([eE][-+]?[0-9]{1,9})?"
 )
+_BARE_FRACTION = re.compile(r"-?\.[0-9]+")
 
 
 @dataclass(slots=True)
@@ -35,6 +36,19 @@ class Node:
             literal = json.loads(self.value)
             return self.value if literal in (math.inf, -math.inf) else literal
         return self.value
+
+    def setting(self) -> Any:
+        """Like `plain`, but True and .5 are a boolean and a number, since no output is compared."""
+        if isinstance(self.value, dict):
+            return {key: node.setting() for key, node in self.value.items()}
+        if isinstance(self.value, list):
+            return [node.setting() for node in self.value]
+        if self.bare and self.value:
+            if self.value.lower() in ("true", "false"):
+                return self.value.lower() == "true"
+            if _BARE_FRACTION.fullmatch(self.value):
+                return float(self.value)
+        return self.plain()
 
     def as_typed(self) -> Any:
         """A scalar as the text that was typed, and a list or mapping as JSON-like data."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from nightcheck.schemas.encoding import read_bytes, read_text
+from nightcheck.schemas.encoding import read_bytes, read_data
 from nightcheck.schemas.errors import NightcheckError, Place
 from nightcheck.schemas.json_nodes import parse_json
 from nightcheck.schemas.nodes import Node
@@ -41,11 +41,11 @@ def read_table(
 
         return _from_records(read_sheet(read_bytes(path, place), path, names, sheet), path, names)
     if ending in (".csv", ".tsv", ".txt"):
-        table = _from_records(split_table(read_text(path, place), path, names), path, names)
+        table = _from_records(split_table(read_data(path, place), path, names), path, names)
     elif ending in (".json", ".jsonl", ".ndjson"):
-        table = table_of(_entries(parse_json(read_text(path, place), path), names), names)
+        table = table_of(_entries(parse_json(read_data(path, place), path), names), names)
     elif ending in (".yaml", ".yml"):
-        table = table_of(_entries(parse_yaml(read_text(path, place), Place(path)), names), names)
+        table = table_of(_entries(parse_yaml(read_data(path, place), Place(path)), names), names)
     else:
         read_bytes(path, place)  # A missing file or a folder is the better thing to report.
         endings = ".csv, .tsv, .xlsx, .json, .jsonl or .yaml"

@@ -2,13 +2,21 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from nightcheck.schemas.errors import Place
 
 DEFAULT_VARIANT = "default"
+
+
+def _not_boolean(value: object) -> object:
+    # Pydantic would take true for 1. As text, it is refused like any other word.
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+Count = Annotated[int, Field(ge=1), BeforeValidator(_not_boolean)]
 
 
 class Options(BaseModel):
@@ -31,7 +39,7 @@ class ModelTarget(Options):
     """The user message, as a Jinja template over `input` and the case's other columns."""
     cache: Literal["5m", "1h", "off"] = "5m"
     """How long the provider keeps the fixed prefix."""
-    max_tokens: int = Field(default=4096, ge=1)
+    max_tokens: Count = 4096
     params: dict[str, Any] = {}
     """Further request fields, passed to the API as they are."""
     timeout: float = Field(default=600, gt=0)

@@ -12,7 +12,7 @@ from pydantic import (
     Tag,
 )
 
-from nightcheck.schemas.suite import Gate, Options, Price, Target
+from nightcheck.schemas.suite import Count, Gate, Options, Price, Target
 
 
 class Check(RootModel[str | dict[str, Any]]):
@@ -43,14 +43,15 @@ class CaseFile(Options):
     """A CSV, TSV, XLSX, JSON, JSONL or YAML file."""
     sheet: str | None = Field(default=None, coerce_numbers_to_str=True)
     """The sheet of a workbook. By default, the one that has the columns."""
-    columns: dict[str, Annotated[str, Field(coerce_numbers_to_str=True)]] = {}
+    columns: dict[str, Annotated[str, Field(coerce_numbers_to_str=True)]] = Field(default={})
     """For a case field or a variable of the prompt, the file's column that holds it."""
-    sample: int | None = Field(default=None, ge=1)
+    sample: Count | None = None
     """Use only this many of the cases: the same ones in every run."""
 
 
 def _form_of(cases: object) -> str | None:
-    return {list: "<list>", dict: "<mapping>", str: "<path>"}.get(type(cases))
+    forms: dict[type, str] = {list: "<list>", dict: "<mapping>", str: "<path>"}
+    return forms.get(type(cases))
 
 
 # Cases and checks are read from the file's nodes, which still know how each value was spelled.
@@ -79,13 +80,13 @@ class SuiteFile(Options):
     """The tool under test."""
     cases: Cases
     """A list of cases, or the file that holds them."""
-    repeats: int = Field(default=10, ge=1)
+    repeats: Count = 10
     """Trials for each case."""
-    checks: SkipValidation[list[Check]] = []
+    checks: SkipValidation[list[Check]] = Field(default=[])
     """Checks for every case."""
     gate: Gate = Gate()
     """What a run must reach for exit code 0."""
-    variants: dict[str, dict[str, Any]] = {}
+    variants: dict[str, dict[str, Any]] = Field(default={})
     """Other versions of the target, by name. Each gives only the keys that differ."""
-    prices: dict[str, Price] = {}
+    prices: dict[str, Price] = Field(default={})
     """Prices by model id, which take the place of the built-in ones."""

@@ -151,7 +151,8 @@ def _syntax_error(error: MarkedYAMLError, text: str, reader: _Reader) -> Nightch
     marks = (error.problem_mark, error.context_mark)
     suspects = [min(mark.line, len(lines) - 1) for mark in marks if mark]
     problem = f"This is not valid YAML ({error.problem})."
-    for index in suspects:
+    # A fault at the end of a line is often noticed only on the next one.
+    for index in (*suspects, max(suspects[0] - 1, 0)):
         for pattern, hint in _HINTS:
             if re.search(pattern, lines[index][:500]):
                 return NightcheckError(f"{problem} {hint}", reader.place(index))
