@@ -1,0 +1,42 @@
+"use strict";
+
+const report = JSON.parse(document.getElementById("case-data")?.textContent ?? "null");
+
+// What an opened trial shows. Each is (trial) => a node, or null if it has nothing to say.
+const trialPanels = [];
+
+// The only way that the page is built: strings become text nodes, never markup.
+function el(tag, properties, ...children) {
+  const node = Object.assign(document.createElement(tag), properties);
+  node.append(...children.flat().filter((child) => child != null));
+  return node;
+}
+
+function textAt(number) {
+  if (number == null) return null;
+  const bounds = report.runs[number];
+  let text = "";
+  for (let i = 0; i < bounds.length; i += 2) {
+    text += report.pieces.slice(bounds[i], bounds[i + 1]).join("");
+  }
+  return text;
+}
+
+const quiet = (text) => el("span", { className: "quiet" }, text);
+const chip = (status, text = status) => el("span", { className: `chip ${status}` }, text);
+const dotted = (...parts) => parts.filter(Boolean).join(" · ");
+const grouped = (number) => number.toLocaleString("en-US");
+const counted = (number, noun) => `${grouped(number)} ${noun}${number === 1 ? "" : "s"}`;
+const panel = (title, ...content) => el("div", { className: "panel" }, el("h4", {}, title), ...content);
+const lines = (items) => el("ul", { className: "lines" }, items.map((parts) => el("li", {}, parts)));
+
+function block(text) {
+  return el("pre", {}, text || quiet(text === "" ? "(empty)" : "(none)"));
+}
+
+// A disclosure whose content is built when it is first opened.
+function fold(properties, summary, build) {
+  const node = el("details", properties, summary);
+  node.addEventListener("toggle", () => node.append(build()), { once: true });
+  return node;
+}

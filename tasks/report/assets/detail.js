@@ -1,0 +1,73 @@
+// An opened case, and the trial that is picked in it.
+
+const MOST_REPEAT_BUTTONS = 200;
+
+function caseDetail(item) {
+  return el("div", { className: "detail" },
+    el("div", { className: "columns" },
+      el("div", { className: "stack" },
+        panel("Sent", block(textAt(item.input))),
+        item.expected == null ? null : panel("Expected", block(textAt(item.expected))),
+        item.tags.length ? panel("Tags", item.tags.map((tag) => chip("tag", tag))) : null),
+      el("div", { className: "stack" }, received(item), rootCause(item))),
+    consistency(item));
+}
+
+function received(item) {
+  const rows = item.answers.map((row) =>
+    [chip(row.verdict, `${row.verdict} ×${row.trials}`), block(textAt(row.answer))]);
+  const unlisted = item.distinct_answers - new Set(item.answers.map((row) => row.answer)).size;
+  return panel(`Received: ${counted(item.distinct_answers, "distinct answer")}`,
+    lines(rows), unlisted ? quiet(`and ${grouped(unlisted)} more`) : null);
+}
+
+function rootCause(item) {
+  if (!item.faults.length) return null;
+  const rows = item.faults.map((fault) => [
+    chip(fault.verdict, `${fault.cause} ×${fault.trials}`),
+    el("span", {}, textAt(fault.reason ?? fault.instead)),
+  ]);
+  const listed = item.faults.reduce((sum, fault) => sum + fault.trials, 0);
+  const unlisted = item.failed + item.errors - listed;
+  return panel("Root cause", lines(rows), unlisted ? quiet(`and ${grouped(unlisted)} more`) : null);
+}
+
+function consistency(item) {
+  const shown = el("div", { className: "trial" });
+  const marks = item.marks.filter(([repeat], i) => i < MOST_REPEAT_BUTTONS || item.trials[repeat]);
+  const buttons = marks.map(([repeat, verdict]) => {
+    const button = el("button",
+      { className: `repeat ${verdict}`, ariaLabel: `Repeat ${repeat}: ${verdict}` }, repeat);
+    button.addEventListener("click", () => {
+      for (const other of buttons) other.ariaPressed = other === button;
+      shown.replaceChildren(...trialDetail(item, repeat, verdict).filter(Boolean));
+    });
+    return button;
+  });
+  buttons[Math.max(0, marks.findIndex(([, verdict]) => verdict !== "pass"))].click();
+  const rate = item.rate ? `Pass rate ${item.rate}` : "Too few judged trials for a rate";
+  const unlisted = item.marks.length - marks.length;
+  return panel("Consistency", el("p", { className: "rate" }, dotted(rate, score(item))),
+    el("div", { className: "repeats" }, buttons, unlisted ? quiet(`and ${grouped(unlisted)} more`) : null),
+    shown);
+}
+
+function trialDetail(item, repeat, verdict) {
+  const trial = item.trials[repeat];
+  const heading = el("h3", {}, `Repeat ${repeat} `, chip(verdict), " ",
+    quiet(dotted(trial?.seconds, trial?.cost_usd)));
+  if (!trial) return [heading, leftOut(item, repeat)];
+  return [
+    heading,
+    trial.reason == null ? null : el("p", {}, textAt(trial.reason)),
+    panel("Output", block(textAt(trial.output))),
+    ...trialPanels.map((draw) => draw(trial)),
+  ];
+}
+
+function leftOut(item, repeat) {
+  const literal = (text) => `'${text.replaceAll("'", "''")}'`;
+  const where = `run_id = ${literal(report.run_id)} and case_id = ${literal(item.id)} and repeat = ${repeat}`;
+  return panel("Left out of this page. To get it, ask nightcheck sql:",
+    block(["trials", "calls"].map((view) => `select * from ${view} where ${where};`).join("\n")));
+}

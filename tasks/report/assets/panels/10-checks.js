@@ -1,0 +1,10 @@
+trialPanels.push(({ checks }) => {
+  if (!checks.length) return null;
+  return panel("Checks", lines(checks.map((check) => [
+    chip(check.status),
+    el("span", {},
+      el("b", {}, check.check_name), " ",
+      quiet(dotted(check.layer, check.attempt === "final" && "final attempt")),
+      el("p", {}, textAt(check.message))),
+  ])));
+});

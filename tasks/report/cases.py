@@ -1,0 +1,102 @@
+"""How each case of a run fared, and what went wrong across them."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from nightcheck.schemas.records import Verdict
+from nightcheck.tasks.report.source import Source
+
+# The trials that did not pass. `instead` is the answer, where the answer was what was wrong:
+# a trial can give the right one and fail another check, or be cut off half-way through it.
+NOT_PASSED = """
+select *, case
+    when verdict = 'fail' and cause not in ('max_tokens', 'refusal')
+        and (cause = 'equals' or lower(trim(answer)) <> lower(trim(expected)))
+    then answer end as instead
+from trials where run_id = $run_id and verdict <> 'pass'
+"""
+
+_CASES = """
+with worst as (
+    select case_id, passed, failed, errors, ci_low, ci_high, row_number() over (
+        order by failed = 0, if(failed > 0, pass_rate, 0), failed desc, errors desc, case_id
+    ) as place
+    from case_stats where run_id = $run_id order by place limit $limit
+)
+select worst.* exclude (place), input, expected, coalesce(tags, []) as tags
+from worst join (
+    select distinct on (case_id) case_id, input, expected, tags
+    from trials where run_id = $run_id and case_id in (select case_id from worst)
+    order by repeat
+) using (case_id)
+order by place
+"""
+
+_FAULTS = f"""
+select case_id, verdict, coalesce(cause, 'unknown') as cause, instead,
+    if(instead is null, reason, null) as reason, count(*) as trials
+from ({NOT_PASSED}) where case_id in (select unnest($case_ids::varchar[]))
+group by all order by trials desc, min(repeat)
+"""
+
+_CAUSES = f"""
+with reasons as (
+    select verdict, coalesce(cause, 'unknown') as cause, case_id, reason,
+        count(*) over (partition by verdict, cause, reason) as uses
+    from ({NOT_PASSED})
+)
+select verdict, cause, count(*) as trials, count(distinct case_id) as cases,
+    first(reason order by uses desc, reason) as reason
+from reasons group by all order by trials desc, cause
+"""
+
+
+class Fault(NamedTuple):
+    """One way in which trials of a case went wrong: a wrong answer, or else a reason."""
+
+    verdict: Verdict
+    cause: str
+    instead: str | None
+    reason: str | None
+    trials: int
+
+
+class Cause(NamedTuple):
+    """The trials of a run that share a cause, with their commonest reason."""
+
+    verdict: Verdict
+    cause: str
+    trials: int
+    cases: int
+    reason: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CaseResult:
+    case_id: str
+    input: str | None
+    expected: str | None
+    tags: list[str]
+    passed: int
+    failed: int
+    errors: int
+    ci_low: float | None
+    ci_high: float | None
+    # The commonest first.
+    faults: list[Fault] = field(default_factory=list)
+
+    @property
+    def judged(self) -> int:
+        return self.passed + self.failed
+
+
+def worst_cases(source: Source, limit: int) -> list[CaseResult]:
+    """Cases that failed, the lowest pass rate first, then those with errors, then the rest."""
+    cases = {row["case_id"]: CaseResult(**row) for row in source.ask(_CASES, limit=limit)}
+    for row in source.ask(_FAULTS, case_ids=list(cases)):
+        cases[row.pop("case_id")].faults.append(Fault(**row))
+    return list(cases.values())
+
+
+def root_causes(source: Source) -> list[Cause]:
+    return [Cause(**row) for row in source.ask(_CAUSES)]

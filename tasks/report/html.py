@@ -1,0 +1,78 @@
+"""The report of a run: one HTML file that needs nothing else."""
+
+import base64
+import hashlib
+import re
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from nightcheck.schemas.errors import NightcheckError, Place
+from nightcheck.schemas.text import counted, digest
+from nightcheck.tasks.report import wording
+from nightcheck.tasks.report.formats import one_line
+from nightcheck.tasks.report.sections import SECTIONS
+from nightcheck.tasks.report.source import open_run
+from nightcheck.tasks.report.summary import read_summary
+from nightcheck.warehouse.home import Home
+
+_HERE = Path(__file__).parent
+
+
+def write_report(home: Home, run_id: str, out: Path | None = None) -> Path:
+    """Writes the report to `out`, or else into the home, and returns its path."""
+    page = _render(home, run_id)
+    path = out or home.path / "reports" / f"{_file_name(run_id)}.html"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(page.encode(errors="backslashreplace"))
+    except OSError as error:
+        raise NightcheckError(
+            f"cannot write the report here ({error.strerror}). Name another file with --out.",
+            Place(path),
+        ) from error
+    return path
+
+
+def _render(home: Home, run_id: str) -> str:
+    with open_run(home, run_id) as source:
+        summary = read_summary(source)
+        sections = {name: gather(source, summary) for name, gather in SECTIONS.items()}
+    # Panels register with the core, and the core draws once the page has loaded.
+    script = _joined("*.js") + _joined("panels/*.js")
+    return (
+        _environment()
+        .get_template("page.html")
+        .render(
+            summary=summary,
+            sections=sections,
+            style=_joined("*.css"),
+            script=script,
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        )
+    )
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(_HERE / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
+    environment.globals |= {"wording": wording, "counted": counted}
+    environment.filters["one_line"] = one_line
+    return environment
+
+
+def _joined(pattern: str) -> str:
+    files = sorted((_HERE / "assets").glob(pattern))
+    return "".join(file.read_text(encoding="utf-8") for file in files)
+
+
+def _file_name(run_id: str) -> str:
+    """The id itself if it is safe. Otherwise a hash keeps "a/b" apart from "a:b"."""
+    safe = re.sub(r"[^A-Za-z0-9_.-]+", "-", run_id).strip(".-")[:120]
+    return safe if safe == run_id else f"{safe or 'run'}-{digest(run_id, 8)}"

@@ -1,0 +1,18 @@
+"""The sections of the HTML report, in their order on the page.
+
+A section is a function that gathers its data, and templates/sections/NAME.html, which gets that
+data as `section`. One that gathers None is left out.
+"""
+
+from collections.abc import Callable
+
+from nightcheck.tasks.report.sections import about, cases, causes, verdict
+from nightcheck.tasks.report.source import Source
+from nightcheck.tasks.report.summary import Summary
+
+SECTIONS: dict[str, Callable[[Source, Summary], object]] = {
+    "verdict": verdict.gather,
+    "causes": causes.gather,
+    "cases": cases.gather,
+    "about": about.gather,
+}

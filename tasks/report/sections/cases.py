@@ -1,0 +1,84 @@
+"""The data behind the case table, which assets/table.js draws."""
+
+from typing import Any
+
+from nightcheck.tasks.report import wording
+from nightcheck.tasks.report.cases import CaseResult, worst_cases
+from nightcheck.tasks.report.formats import interval, percent
+from nightcheck.tasks.report.source import Source
+from nightcheck.tasks.report.summary import Summary
+from nightcheck.tasks.report.texts import Texts
+from nightcheck.tasks.report.trials import MOST_TEXT, full_trials
+
+MOST_CASES = 5_000
+_LISTED = 6
+
+_REPEATS = f"""
+with own as (
+    select case_id, repeat, verdict, coalesce(answer, output) as answer
+    from trials where run_id = $run_id and case_id in (select unnest($case_ids::varchar[]))
+), answers as (
+    select case_id, verdict, answer, count(*) as trials, min(repeat) as repeat
+    from own where answer is not null group by all
+)
+select case_id, marks, coalesce(answers, []) as answers, coalesce(kinds, 0) as kinds
+from (select case_id, list((repeat, verdict) order by repeat) as marks from own group by all)
+left join (
+    select case_id, count(distinct answer) as kinds,
+        list({{answer: answer, verdict: verdict, trials: trials}} order by trials desc, repeat)
+            [:{_LISTED}] as answers
+    from answers group by all
+) using (case_id)
+"""
+
+
+def gather(source: Source, summary: Summary) -> dict[str, object] | None:
+    results = worst_cases(source, MOST_CASES)
+    if not results:
+        return None
+    rows = source.ask(_REPEATS, case_ids=[case.case_id for case in results])
+    repeats = {row["case_id"]: row for row in rows}
+    texts = Texts()
+    cases: dict[str, dict[str, Any]] = {}
+    for case in results:
+        if texts.size > MOST_TEXT / 2:  # the other half is for the trials
+            break
+        cases[case.case_id] = _case_data(case, repeats[case.case_id], texts)
+    for (case_id, repeat), trial in full_trials(source, list(cases), texts):
+        cases[case_id]["trials"][repeat] = trial
+    return {
+        "cases": len(cases),
+        "trials": sum(len(case["trials"]) for case in cases.values()),
+        "tags": sorted({tag for case in results for tag in case.tags}),
+        "data": {"run_id": source.run["run_id"], "cases": [*cases.values()], **texts.as_data()},
+    }
+
+
+def _case_data(case: CaseResult, repeats: dict[str, Any], texts: Texts) -> dict[str, Any]:
+    return {
+        "id": case.case_id,
+        "input": texts.add(case.input),
+        "expected": texts.add(case.expected),
+        "tags": case.tags,
+        "passed": case.passed,
+        "failed": case.failed,
+        "errors": case.errors,
+        "rate": _rate(case),
+        "marks": repeats["marks"],
+        "instead": "; ".join(filter(None, wording.went_wrong(case))),
+        "answers": [row | {"answer": texts.add(row["answer"])} for row in repeats["answers"]],
+        "distinct_answers": repeats["kinds"],
+        "causes": sorted({fault.cause for fault in case.faults}),
+        "faults": [
+            fault._asdict()
+            | {"instead": texts.add(fault.instead), "reason": texts.add(fault.reason)}
+            for fault in case.faults[:_LISTED]
+        ],
+        "trials": {},
+    }
+
+
+def _rate(case: CaseResult) -> str | None:
+    if case.judged < 2 or case.ci_low is None or case.ci_high is None:
+        return None
+    return f"{percent(case.passed / case.judged)} ({interval(case.ci_low, case.ci_high)})"

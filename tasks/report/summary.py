@@ -1,0 +1,76 @@
+"""What there is to say about a run, as plain data that every rendering shares."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from nightcheck.schemas.errors import ExitCode
+from nightcheck.schemas.records import Alert, Verdict
+from nightcheck.schemas.suite import Gate
+from nightcheck.tasks.report.cache import diagnose_cache
+from nightcheck.tasks.report.cases import CaseResult, Cause, root_causes, worst_cases
+from nightcheck.tasks.report.gates import apply_gate
+from nightcheck.tasks.report.source import Source, open_run
+from nightcheck.warehouse.home import Home
+
+WORST_CASES = 8
+
+_CASE_COUNTS = """
+select count(*) as cases, count(*) filter (failed > 0) as failing_cases,
+    list(case_id order by pass_rate, case_id) filter (pass_rate < $gate) as below_gate
+from case_stats where run_id = $run_id
+"""
+_ALERTS = """
+select run_id, suite, metric, case_id, baseline, observed, p_value, message
+from alerts where run_id = $run_id order by case_id nulls first, metric
+"""
+_UNPRICED = """
+select distinct coalesce(model, 'the model') as model from calls
+where run_id = $run_id and cost_usd is null
+    and input_tokens + output_tokens + cache_read_tokens + cache_write_tokens > 0
+order by all
+"""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    # The run's rows of `runs` and of `run_stats`.
+    run: dict[str, Any]
+    stats: dict[str, Any]
+    cases: int
+    failing_cases: int
+    worst: list[CaseResult]
+    failure_causes: list[Cause]
+    error_causes: list[Cause]
+    alerts: list[Alert]
+    gate_misses: list[str]
+    # By the gates alone: alerts do not enter into it.
+    exit_code: ExitCode
+    cache_diagnosis: str | None
+    unpriced_models: list[str]
+
+
+def summarize(home: Home, run_id: str) -> Summary:
+    with open_run(home, run_id) as source:
+        return read_summary(source)
+
+
+def read_summary(source: Source) -> Summary:
+    gate = Gate.model_validate_json(source.run["gate"] or "{}")
+    [stats] = source.ask("select * from run_stats where run_id = $run_id")
+    [counts] = source.ask(_CASE_COUNTS, gate=gate.case_pass_rate)
+    gate_misses, exit_code = apply_gate(gate, stats, counts["below_gate"] or [])
+    causes = root_causes(source)
+    return Summary(
+        run=source.run,
+        stats=stats,
+        cases=counts["cases"],
+        failing_cases=counts["failing_cases"],
+        worst=[case for case in worst_cases(source, WORST_CASES) if case.failed],
+        failure_causes=[cause for cause in causes if cause.verdict == Verdict.FAIL],
+        error_causes=[cause for cause in causes if cause.verdict == Verdict.ERROR],
+        alerts=[Alert(**row) for row in source.ask(_ALERTS)],
+        gate_misses=gate_misses,
+        exit_code=exit_code,
+        cache_diagnosis=diagnose_cache(source),
+        unpriced_models=[row["model"] for row in source.ask(_UNPRICED)],
+    )

@@ -1,0 +1,95 @@
+"""The trials that a report holds in full, with their checks, events and calls."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from nightcheck.tasks.report.formats import dollars
+from nightcheck.tasks.report.source import Source
+from nightcheck.tasks.report.texts import Texts
+
+MOST_TRIALS = 2_000
+MOST_TEXT = 16_000_000
+_BATCH = 250
+
+
+class Part(NamedTuple):
+    """Rows of a view that belong to a trial. A script in assets/panels/ draws them."""
+
+    view: str
+    columns: str
+    order: str
+    # Columns that can be long or repeat, and so go through `Texts`.
+    texts: tuple[str, ...]
+
+
+PARTS = {
+    "checks": Part(
+        "check_results", "attempt, layer, check_name, status, message", "attempt desc", ("message",)
+    ),
+    "events": Part("events", "seq, actor, kind, name, code, detail", "seq", ("detail",)),
+    "calls": Part(
+        "calls",
+        "role, model, http_status, error, stop_reason, input_tokens, output_tokens, "
+        "cache_read_tokens, cache_write_tokens, cost_usd, seconds, request, response",
+        "seq",
+        ("error", "request", "response"),
+    ),
+}
+_TRIAL = Part("trials", "cause, reason, output, seconds, cost_usd", "repeat", ("reason", "output"))
+
+# Those that did not pass come first, and each case gets one before any gets a second.
+_CHOSEN = """
+select case_id, repeat
+from trials join (
+    select unnest($case_ids::varchar[]) as case_id, generate_subscripts($case_ids, 1) as place
+) using (case_id)
+where run_id = $run_id
+order by verdict = 'pass', row_number() over (partition by case_id, verdict order by repeat),
+    place, repeat
+limit $limit
+"""
+
+Key = tuple[str, int]
+
+
+def full_trials(source: Source, case_ids: list[str], texts: Texts) -> Iterator[tuple[Key, Any]]:
+    """As many trials of these cases as the page has room for, the most telling first."""
+    chosen = source.ask(_CHOSEN, case_ids=case_ids, limit=MOST_TRIALS)
+    for start in range(0, len(chosen), _BATCH):
+        keys = [(row["case_id"], row["repeat"]) for row in chosen[start : start + _BATCH]]
+        trials = _rows_by_trial(source, _TRIAL, keys)
+        rows = {name: _rows_by_trial(source, part, keys) for name, part in PARTS.items()}
+        for key in keys:
+            if texts.size > MOST_TEXT:
+                return
+            trial = _packed(trials[key][0], _TRIAL, texts)
+            for name, part in PARTS.items():
+                trial[name] = [_packed(row, part, texts) for row in rows[name][key]]
+            yield key, trial
+
+
+def _rows_by_trial(source: Source, part: Part, keys: list[Key]) -> dict[Key, list[dict[str, Any]]]:
+    case_ids, repeats = map(list, zip(*keys, strict=True))
+    rows = source.ask(
+        f"""
+        select case_id, repeat, {part.columns} from {part.view}
+        semi join (select unnest($case_ids) as case_id, unnest($repeats) as repeat)
+            using (case_id, repeat)
+        where run_id = $run_id order by {part.order}
+        """,
+        case_ids=case_ids,
+        repeats=repeats,
+    )
+    by_trial: dict[Key, list[dict[str, Any]]] = {key: [] for key in keys}
+    for row in rows:
+        by_trial[row.pop("case_id"), row.pop("repeat")].append(row)
+    return by_trial
+
+
+def _packed(row: dict[str, Any], part: Part, texts: Texts) -> dict[str, Any]:
+    packed = row | {column: texts.add(row[column]) for column in part.texts}
+    if row.get("cost_usd") is not None:
+        packed["cost_usd"] = dollars(row["cost_usd"])
+    if row.get("seconds") is not None:
+        packed["seconds"] = f"{row['seconds']:.2f} s"
+    return {column: value for column, value in packed.items() if value is not None}

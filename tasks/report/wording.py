@@ -1,0 +1,130 @@
+"""The sentences and figures of a summary, as plain text that each rendering then escapes."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from nightcheck.schemas.errors import ExitCode
+from nightcheck.schemas.records import RunStatus, Verdict
+from nightcheck.schemas.suite import DEFAULT_VARIANT
+from nightcheck.schemas.text import counted
+from nightcheck.tasks.report.cases import CaseResult, Cause
+from nightcheck.tasks.report.formats import dollars, interval, one_line, percent
+from nightcheck.tasks.report.summary import Summary
+
+SIMULATED = "Simulated: answers, tokens and costs come from the simulator, not a model."
+_NAMED_ANSWERS = 3
+
+
+class Figure(NamedTuple):
+    label: str
+    value: str
+    detail: str = ""
+
+
+def title(summary: Summary) -> str:
+    run = summary.run
+    variant = None if run["variant"] in (DEFAULT_VARIANT, run["model"]) else run["variant"]
+    return " · ".join(one_line(part) for part in (run["suite"], variant, run["model"]) if part)
+
+
+def headline(summary: Summary) -> tuple[Verdict, str]:
+    """The verdict on the whole run, alerts included, and its name."""
+    if summary.alerts:
+        return Verdict.FAIL, counted(len(summary.alerts), "alert") + " raised"
+    if summary.exit_code == ExitCode.WORSE:
+        return Verdict.FAIL, "Gate missed"
+    if summary.exit_code == ExitCode.UNDECIDED:
+        return Verdict.ERROR, "Couldn't tell"
+    return Verdict.PASS, "Gates met"
+
+
+def objections(summary: Summary) -> list[str]:
+    """The gates that were missed, and why the run is not complete."""
+    run = summary.run
+    if run["status"] == RunStatus.COMPLETE:
+        return summary.gate_misses
+    if run["status"] == RunStatus.RUNNING:
+        return [*summary.gate_misses, "The run is still going, so its figures are not final."]
+    done = f"{summary.stats['trials']:,} of {counted(run['planned_trials'], 'trial')}"
+    why = f": {one_line(run['stopped_because'])}" if run["stopped_because"] else ""
+    return [*summary.gate_misses, f"The run stopped after {done}{why}".removesuffix(".") + "."]
+
+
+def failing_share(summary: Summary) -> str:
+    share = f"{summary.failing_cases:,} of {counted(summary.cases, 'case')} failed"
+    return share + (" at least once" if summary.run["repeats"] > 1 else "")
+
+
+def went_wrong(case: CaseResult) -> tuple[str, str]:
+    """The answers given instead ("billing ×7, cards ×3"), and the commonest other reason."""
+    answers: Counter[str] = Counter()
+    reasons: Counter[str] = Counter()
+    for fault in case.faults:
+        if fault.instead is not None:
+            answers[fault.instead] += fault.trials
+        elif fault.verdict == Verdict.FAIL:
+            reasons[fault.reason or fault.cause] += fault.trials
+    return _commonest(answers, _NAMED_ANSWERS, width=48), _commonest(reasons, 1, width=200)
+
+
+def _commonest(tally: Counter[str], named: int, width: int) -> str:
+    top = tally.most_common(named)
+    listed = ", ".join(f"{one_line(text, width)} ×{trials:,}" for text, trials in top)
+    rest = tally.total() - sum(trials for _, trials in top)
+    return f"{listed} and {rest:,} more" if rest else listed
+
+
+def reach(cause: Cause) -> str:
+    return f"{counted(cause.trials, 'trial')} in {counted(cause.cases, 'case')}"
+
+
+def figures(summary: Summary) -> list[Figure]:
+    if not summary.stats["calls"]:
+        return [_pass_rate(summary)]
+    return [_pass_rate(summary), _calls(summary), _cost(summary), _cache_hits(summary)]
+
+
+def notes(summary: Summary) -> list[str]:
+    """What explains the figures."""
+    found = [summary.cache_diagnosis] if summary.cache_diagnosis else []
+    for model in map(one_line, summary.unpriced_models):
+        found.append(
+            f"No price is known for {model}. Give one in the suite, in dollars per million "
+            f"tokens: prices: {{{model}: {{input: 1, output: 5}}}}"
+        )
+    return found
+
+
+def _pass_rate(summary: Summary) -> Figure:
+    stats = summary.stats
+    judged, errors = stats["passed"] + stats["failed"], counted(stats["errors"], "error")
+    if judged == 0:
+        return Figure("Pass rate", "unknown", f"no trial judged, {errors}")
+    if judged == 1:
+        result = "passed" if stats["passed"] else "failed"
+        return Figure("Result", result, f"one trial judged, {errors}")
+    spread = interval(stats["ci_low"], stats["ci_high"])
+    detail = f"{spread}, {stats['passed']:,} of {judged:,} passed, {errors}"
+    return Figure("Pass rate", percent(stats["pass_rate"]), detail)
+
+
+def _calls(summary: Summary) -> Figure:
+    calls, to_target = summary.stats["calls"], summary.stats["target_calls"]
+    return Figure(
+        "Calls", f"{calls:,}", "" if calls == to_target else f"{to_target:,} by the target"
+    )
+
+
+def _cost(summary: Summary) -> Figure:
+    total, per_call = summary.stats["cost_usd"], summary.stats["cost_per_call"]
+    return Figure(
+        "Cost",
+        "unknown" if total is None or summary.unpriced_models else dollars(total),
+        "" if per_call is None else f"{dollars(per_call)} per call",
+    )
+
+
+def _cache_hits(summary: Summary) -> Figure:
+    if (rate := summary.stats["cache_hit_rate"]) is None:
+        return Figure("Cache hits", "unknown")
+    return Figure("Cache hits", percent(rate), "of prompt tokens")
