@@ -23,9 +23,11 @@ function received(item) {
 
 function rootCause(item) {
   if (!item.faults.length) return null;
+  const mistake = (fault) =>
+    fault.instead == null ? null : `"${textAt(fault.instead)}" instead of "${textAt(item.expected)}"`;
   const rows = item.faults.map((fault) => [
     chip(fault.verdict, `${fault.cause} ×${fault.trials}`),
-    el("span", {}, textAt(fault.reason ?? fault.instead)),
+    el("span", {}, textAt(fault.reason) ?? mistake(fault)),
   ]);
   const listed = item.faults.reduce((sum, fault) => sum + fault.trials, 0);
   const unlisted = item.failed + item.errors - listed;

@@ -7,7 +7,7 @@ from nightcheck.tasks.report.summary import Summary
 _CONFUSIONS = f"""
 select expected, instead, count(*) as trials, count(*) over () as pairs
 from ({NOT_PASSED}) where expected is not null and instead is not null
-group by expected, instead order by trials desc, expected, instead limit 8
+group by expected, instead order by trials desc, expected, instead limit 6
 """
 
 

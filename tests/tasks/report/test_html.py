@@ -13,23 +13,29 @@ from nightcheck.warehouse.tables import ALERTS
 RULES = "\n".join(f"Rule {n}: tickets about topic {n} go to queue {n % 7}." for n in range(450))
 
 
-@pytest.fixture
-def opened():
-    """Opens a file in Chromium. Any console message, script error or request fails the test."""
+@pytest.fixture(scope="module")
+def browser():
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("Chromium is not on PATH")
-    trouble = []
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
+        yield playwright.chromium.launch(executable_path=chromium)
 
-        def show(path):
-            page.on("console", lambda message: trouble.append(message.text))
-            page.on("pageerror", lambda error: trouble.append(error))
-            page.on("request", lambda sent: sent.url == path.as_uri() or trouble.append(sent.url))
-            page.goto(path.as_uri())
-            return page
 
-        yield show
+@pytest.fixture
+def opened(browser):
+    """Opens a file in Chromium. Any console message, script error or request fails the test."""
+    trouble = []
+    page = browser.new_page()
+    page.on("console", lambda message: trouble.append(message.text))
+    page.on("pageerror", lambda error: trouble.append(error))
+
+    def show(path):
+        page.on("request", lambda sent: sent.url == path.as_uri() or trouble.append(sent.url))
+        page.goto(path.as_uri())
+        return page
+
+    yield show
+    page.close()
     assert trouble == []
 
 
