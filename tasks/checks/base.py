@@ -1,0 +1,70 @@
+"""What every check is made of."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, Literal
+
+from nightcheck.schemas.errors import suggest
+from nightcheck.schemas.records import Layer, Status
+from nightcheck.schemas.suite import Case, Options
+from nightcheck.tasks.checks.evidence import Evidence
+from nightcheck.tasks.checks.options import JsonPath
+from nightcheck.tasks.user_code import UserCode
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing that a check has to say. A check with no findings passes."""
+
+    message: str
+    status: Status = Status.FAIL
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What a check may draw on while the suite loads."""
+
+    folder: Path
+    code: UserCode
+
+    def file(self, written: str) -> Path:
+        path = self.folder / written
+        if not path.is_file():
+            beside = [file.name for file in path.parent.glob("*") if file.is_file()]
+            raise ValueError(f'there is no file "{written}". {suggest(path.name, sorted(beside))}')
+        return path
+
+
+class Check(Options, ABC):
+    """A check's fields are its options in the suite file."""
+
+    keyword: ClassVar[str]
+    home_layer: ClassVar[Layer]
+    # The option that a bare value stands for, as in `schema: FILE`.
+    shorthand: ClassVar[str | None] = None
+
+    name: str | None = None
+    """What results call this check."""
+    severity: Literal["fail", "warning"] = "fail"
+    """With `warning`, a miss is recorded but does not fail the trial."""
+    when: JsonPath | None = None
+    """Skip the check unless this path matches something."""
+
+    @property
+    def label(self) -> str:
+        return self.name or self.keyword
+
+    @property
+    def runs_in(self) -> Layer:
+        return self.home_layer
+
+    def prepare(self, surroundings: Surroundings) -> None:
+        """Loads what the options name. A ValueError says what is wrong with them."""
+
+    def accept(self, case: Case) -> None:
+        """Raises a ValueError if the case lacks something that this check needs."""
+
+    @abstractmethod
+    def findings(self, evidence: Evidence) -> Iterator[Finding]: ...

@@ -1,0 +1,81 @@
+import unicodedata
+from collections.abc import Iterator
+from typing import Any
+
+from nightcheck.schemas.records import Layer
+from nightcheck.schemas.suite import Case
+from nightcheck.schemas.text import as_text, quoted
+from nightcheck.tasks.checks.base import Check, Finding
+from nightcheck.tasks.checks.evidence import Evidence
+from nightcheck.tasks.checks.options import JsonPath, Regex
+from nightcheck.tasks.json_finder import BrokenJsonError, parse_json, same_json
+
+
+class Equals(Check):
+    """The output is the case's `expected`, outer white space aside."""
+
+    keyword = "equals"
+    home_layer = Layer.EXPECTATIONS
+
+    ignore_case: bool = False
+    """Take upper and lower case as the same."""
+    at: JsonPath | None = None
+    """Compare the value at this path. Several matches are compared as a list."""
+    extract: Regex | None = None
+    """Compare the first match of this expression, or its first group if it has one."""
+
+    def accept(self, case: Case) -> None:
+        if case.expected is None:
+            raise ValueError("it has no `expected`. Give one, or use another check")
+
+    def findings(self, evidence: Evidence) -> Iterator[Finding]:
+        expected = evidence.case.expected
+        try:
+            answer = self._answer(evidence)
+        except LookupError as missing:
+            yield Finding(f"Expected {quoted(expected)}, but {missing}.")
+            return
+        evidence.answer = as_text(answer).strip()
+        if not self._same(answer, expected):
+            shown = answer.strip() if isinstance(answer, str) else answer
+            yield Finding(f"Expected {quoted(expected)}, got {quoted(shown)}.")
+
+    def _answer(self, evidence: Evidence) -> Any:
+        answer: Any = evidence.output
+        if self.at:
+            values = [match.value for match in self.at.find(evidence.document)]
+            if not values:
+                raise LookupError(f"{self.at} matches nothing")
+            wants_list = isinstance(evidence.case.expected, list) and not self.at.singular
+            answer = values if len(values) > 1 or wants_list else values[0]
+        elif not self.extract and not isinstance(evidence.case.expected, str):
+            answer = evidence.document
+        if self.extract:
+            match = self.extract.search(as_text(answer))
+            if not match:
+                raise LookupError(f"{self.extract} matches nothing")
+            answer = next((group for group in match.groups() if group is not None), match[0])
+        return answer
+
+    def _same(self, answer: Any, expected: Any) -> bool:
+        if isinstance(answer, str) and isinstance(expected, str):
+            return bool(self._folded(answer.strip()) == self._folded(expected.strip()))
+        try:
+            # A table can only hold text, so `true` there must be able to meet JSON's true.
+            if isinstance(expected, str):
+                expected = parse_json(expected.lower() if self.ignore_case else expected)
+            elif isinstance(answer, str) and self.extract:
+                answer = parse_json(answer)
+        except BrokenJsonError:
+            return False
+        return same_json(self._folded(answer), self._folded(expected))
+
+    def _folded(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {self._folded(key): self._folded(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._folded(item) for item in value]
+        if not isinstance(value, str):
+            return value
+        # An accent may be stored with its letter or after it, and reads the same.
+        return unicodedata.normalize("NFC", value.casefold() if self.ignore_case else value)

@@ -1,0 +1,120 @@
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any, cast
+from urllib.parse import urldefrag, urljoin, urlsplit
+from urllib.request import url2pathname
+
+from jsonschema import Draft202012Validator, SchemaError
+from jsonschema.exceptions import best_match
+from jsonschema.protocols import Validator
+from jsonschema.validators import validator_for
+from pydantic import PrivateAttr
+from referencing import Registry, Resource, Specification
+from referencing.exceptions import Unresolvable
+from referencing.jsonschema import DRAFT202012, specification_with
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from nightcheck.schemas.encoding import read_text
+from nightcheck.schemas.errors import NightcheckError, Place
+from nightcheck.schemas.records import Layer
+from nightcheck.schemas.text import quoted, shorten
+from nightcheck.tasks.checks.base import Check, Finding, Surroundings
+from nightcheck.tasks.checks.evidence import Evidence
+from nightcheck.tasks.checks.options import Match
+from nightcheck.tasks.json_finder import BrokenJsonError, parse_json
+
+
+class Schema(Check):
+    """The output fits a JSON Schema."""
+
+    keyword = "schema"
+    home_layer = Layer.SHAPE
+    shorthand = "file"
+
+    file: str
+    """The schema, as JSON or YAML. A `$ref` may name a file near it, and is never downloaded."""
+
+    _validator: Validator = PrivateAttr()
+
+    def prepare(self, surroundings: Surroundings) -> None:
+        self._validator = load_validator(surroundings.file(self.file))
+
+    def findings(self, evidence: Evidence) -> Iterator[Finding]:
+        for misfit in misfits(self._validator, evidence.document):
+            yield Finding(misfit)
+
+
+def misfits(validator: Validator, document: Any) -> Iterator[str]:
+    for found in validator.iter_errors(document):
+        error = best_match([found]) or found
+        place = Match(tuple(error.absolute_path), error.instance).path
+        message = error.message.replace(repr(error.instance), quoted(error.instance), 1)
+        yield f"{place}: {shorten(message, 300)}."
+
+
+def load_validator(file: Path) -> Validator:
+    schema = _read(file)
+    dialect = schema.get("$schema", "") if isinstance(schema, dict) else ""
+    specification = specification_with(str(dialect), default=DRAFT202012)
+    own_id = specification.create_resource(schema).id() or ""
+    address = urljoin(file.as_uri(), own_id)
+
+    @cache
+    def retrieve(uri: str) -> Resource[Any]:
+        return Resource.from_contents(_read(_file_for(uri, address, file)), specification)
+
+    root = specification.create_resource(schema)
+    registry: Registry[Any] = Registry(retrieve=retrieve)  # type: ignore[call-arg]
+    registry = registry.with_resource(address, root)
+    try:
+        _follow_references(root, registry.resolver(address), specification, set())
+    except Unresolvable as error:
+        cause = error.__cause__.__cause__ if error.__cause__ else None
+        why = f" ({cause})" if cause else ""
+        raise ValueError(f'{file.name} refers to "{error.ref}", which is not there{why}') from None
+    kind: type[Validator] = validator_for(schema, default=Draft202012Validator)
+    return kind({"$ref": address}, registry=registry)
+
+
+def _file_for(uri: str, root_address: str, root_file: Path) -> Path:
+    """A schema's neighbours are read from its folder, also when its $id is a web address."""
+    folder_address = urljoin(root_address, ".")
+    if uri.startswith("file:"):
+        return Path(url2pathname(urlsplit(uri).path))
+    if uri.startswith(folder_address):
+        return root_file.parent / url2pathname(urldefrag(uri).url.removeprefix(folder_address))
+    raise ValueError("nothing is downloaded: save it beside the schema and refer to that file")
+
+
+def _follow_references(
+    resource: Resource[Any], resolver: Any, specification: Specification[Any], seen: set[int]
+) -> None:
+    if not isinstance(resource.contents, dict) or id(resource.contents) in seen:
+        return
+    seen.add(id(resource.contents))
+    reference = resource.contents.get("$ref")
+    if isinstance(reference, str) and "json-schema.org" not in reference:
+        found = resolver.lookup(reference)
+        target = specification.create_resource(found.contents)
+        _follow_references(target, found.resolver, specification, seen)
+    for part in resource.subresources():
+        _follow_references(part, resolver.in_subresource(part), specification, seen)
+
+
+def _read(file: Path) -> Any:
+    text = read_text(file)
+    try:
+        is_yaml = file.suffix.lower() in (".yaml", ".yml")
+        schema = YAML(typ="safe", pure=True).load(text) if is_yaml else parse_json(text)
+        if not isinstance(schema, dict | bool):
+            raise SchemaError("it should be an object")
+        validator_for(schema, default=Draft202012Validator).check_schema(cast(Any, schema))
+    except (BrokenJsonError, YAMLError) as error:
+        raise NightcheckError(f"The schema cannot be read: {error}.", Place(file)) from None
+    except SchemaError as error:
+        place = Match(tuple(error.absolute_path), None).path
+        message = f"This is not a JSON Schema. {place}: {error.message}."
+        raise NightcheckError(message, Place(file)) from None
+    return schema

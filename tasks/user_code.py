@@ -1,0 +1,102 @@
+"""Finds the user's own functions beside the suite, and calls them without trusting them to end."""
+
+import asyncio
+import contextvars
+import importlib
+import inspect
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Any
+
+from nightcheck.schemas.errors import short_path, suggest
+
+
+class UserCode:
+    """The modules of one suite's folder. Two suites may each have their own `checks.py`."""
+
+    _active: "UserCode | None" = None
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._modules: dict[str, Any] = {}
+        self._foreign: set[str] = set()
+        self._used = False
+
+    def function(self, reference: str) -> Callable[..., Any]:
+        """The function that `module:function` names. A ValueError says why there is none."""
+        module_name, _, name = reference.rpartition(":")
+        if not module_name or not name:
+            raise ValueError(f'"{reference}" should be written as module:function')
+        self._used = True
+        self.activate()
+        module = self._import(module_name.removesuffix(".py").replace("/", "."))
+        function: Callable[..., Any] | None = getattr(module, name, None)
+        if not callable(function):
+            known = [known for known, _ in inspect.getmembers(module, inspect.isfunction)]
+            raise ValueError(f'{module_name} has no function "{name}". {suggest(name, known)}')
+        return function
+
+    def activate(self) -> None:
+        """Makes imports, late ones too, see this folder and no other suite's."""
+        if UserCode._active is self or not self._used:
+            return
+        if UserCode._active is not None:
+            UserCode._active._deactivate()
+        UserCode._active = self
+        self._foreign = set(sys.modules)
+        sys.modules.update(self._modules)
+        sys.path.insert(0, str(self._folder))
+        importlib.invalidate_caches()
+
+    def _deactivate(self) -> None:
+        own = [name for name in set(sys.modules) - self._foreign if self._holds(name)]
+        self._modules = {name: sys.modules.pop(name) for name in own}
+        if str(self._folder) in sys.path:
+            sys.path.remove(str(self._folder))
+
+    def _holds(self, module_name: str) -> bool:
+        top = self._folder / module_name.partition(".")[0]
+        file = Path(getattr(sys.modules[module_name], "__file__", None) or "")
+        return file.is_relative_to(top) or file == top.with_suffix(".py")
+
+    def _import(self, name: str) -> Any:
+        try:
+            module = importlib.import_module(name)
+        except (Exception, SystemExit) as error:
+            if isinstance(error, ModuleNotFoundError) and name.startswith(error.name or "\0"):
+                beside = sorted(path.stem for path in self._folder.glob("*.py"))
+                hint = suggest(name, beside)
+                raise ValueError(f'there is no module "{name}" beside the suite. {hint}') from None
+            raise ValueError(f"importing {name} raised {describe_exception(error)}") from None
+        if (self._folder / f"{name}.py").exists() and not self._holds(name):
+            raise ValueError(f"{name}.py is hidden by a module that is already loaded. Rename it")
+        return module
+
+
+def describe_exception(error: BaseException) -> str:
+    """The exception on one line, with the place where it was raised."""
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename[:1] != "<"]
+    text = f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
+    if not frames or isinstance(error, SyntaxError):
+        return text
+    return f"{text} ({short_path(Path(frames[-1].filename))}:{frames[-1].lineno})"
+
+
+def call_in_thread(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Future[Any]:
+    """Calls a sync or async function in a thread that can be left behind if it hangs."""
+    future: Future[Any] = Future()
+    future.set_running_or_notify_cancel()
+
+    def call() -> None:
+        try:
+            result = function(*args, **kwargs)
+            future.set_result(asyncio.run(result) if inspect.iscoroutine(result) else result)
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=contextvars.copy_context().run, args=(call,), daemon=True).start()
+    return future

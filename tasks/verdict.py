@@ -1,0 +1,69 @@
+"""From the results of a trial's checks to its verdict."""
+
+from collections.abc import Sequence
+
+from nightcheck.schemas.records import (
+    CheckResult,
+    Outcome,
+    Problem,
+    Status,
+    TrialResult,
+    Verdict,
+)
+from nightcheck.schemas.text import as_text
+from nightcheck.tasks.checks.evidence import Evidence
+
+# Where the reply ended like this, that is the root of whatever check it failed.
+_BAD_ENDINGS = {
+    "max_tokens": "The reply was cut off at max_tokens.",
+    "model_context_window_exceeded": "The reply was cut off at the end of the context window.",
+    "refusal": "The model refused.",
+    "schema_enforcement_failed": "The provider could not hold the reply to its schema.",
+}
+
+
+def conclude(evidence: Evidence, results: list[CheckResult]) -> TrialResult:
+    case, outcome = evidence.case, evidence.outcome
+    problem = find_problem(outcome, results)
+    verdict = problem.verdict if problem else Verdict.PASS
+    return TrialResult(
+        case_id=case.id,
+        repeat=outcome.repeat,
+        case_hash=case.content_hash,
+        verdict=verdict,
+        final_verdict=verdict,
+        cause=problem.cause if problem else None,
+        reason=problem.reason if problem else None,
+        input=None if case.input is None else as_text(case.input),
+        expected=None if case.expected is None else as_text(case.expected),
+        output=outcome.output,
+        answer=evidence.answer,
+        seconds=outcome.seconds,
+        tags=list(case.tags),
+        checks=results,
+    )
+
+
+def find_problem(outcome: Outcome, results: Sequence[CheckResult]) -> Problem | None:
+    """What keeps the trial from passing, if anything does."""
+    if outcome.problem:
+        return outcome.problem
+    if failed := _first(results, Status.FAIL):
+        if ending := _BAD_ENDINGS.get(stop_reason := outcome.stop_reason or ""):
+            return Problem(Verdict.FAIL, stop_reason, f"{ending} {_reason(failed)}")
+        return Problem(Verdict.FAIL, failed.check_name, _reason(failed))
+    if broken := _first(results, Status.ERROR):
+        return Problem(Verdict.ERROR, "check_error", _reason(broken))
+    if unknown := _first(results, Status.UNKNOWN):
+        return Problem(Verdict.ERROR, "unknown_evidence", _reason(unknown))
+    if all(result.status is Status.SKIPPED for result in results):
+        return Problem(Verdict.ERROR, "no_check_ran", "Every check was skipped.")
+    return None
+
+
+def _first(results: Sequence[CheckResult], status: Status) -> CheckResult | None:
+    return next((result for result in results if result.status is status), None)
+
+
+def _reason(result: CheckResult) -> str:
+    return (result.message or result.check_name).partition("\n")[0]

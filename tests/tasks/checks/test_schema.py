@@ -1,0 +1,65 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from nightcheck import NightcheckError
+from support.suites import grade
+
+
+def write(name, schema):
+    Path(name).parent.mkdir(exist_ok=True)
+    Path(name).write_text(json.dumps(schema))
+    return {"schema": name}
+
+
+def test_every_misfit_is_listed_with_its_place():
+    check = write(
+        "s.json", {"required": ["id"], "properties": {"n": {"items": {"type": "integer"}}}}
+    )
+    assert grade('{"id": 1, "n": [1]}', check).verdict == "pass"
+    [result] = grade('{"n": [1, "two"]}', check).checks
+    assert (result.layer, result.status) == ("shape", "fail")
+    assert "'id' is a required property" in result.message
+    assert '$.n[1]: "two" is not of type' in result.message
+
+
+@pytest.mark.parametrize("own_id", [{}, {"$id": "https://example.com/v1/s.json"}])
+def test_references_are_read_from_beside_the_schema(own_id):
+    write("shape/parts.json", {"$defs": {"id": {"type": "string"}}})
+    check = write("shape/s.json", own_id | {"properties": {"id": {"$ref": "parts.json#/$defs/id"}}})
+    assert grade('{"id": "a"}', check).verdict == "pass"
+    assert grade('{"id": 1}', check).verdict == "fail"
+
+
+def test_an_older_dialect_keeps_its_meaning():
+    draft7 = {"$schema": "http://json-schema.org/draft-07/schema#", "items": [{"type": "string"}]}
+    check = write("s.json", draft7)
+    assert grade('["a", 1]', check).verdict == "pass"
+    assert grade("[1]", check).verdict == "fail"
+
+
+def test_a_yaml_schema_is_read():
+    Path("s.yaml").write_text("type: array\n")
+    assert grade("[]", {"schema": "s.yaml"}).verdict == "pass"
+    assert grade("{}", {"schema": "s.yaml"}).verdict == "fail"
+
+
+@pytest.mark.parametrize(
+    ("schema", "said"),
+    [
+        ({"type": "strng"}, "s.json: This is not a JSON Schema"),
+        ({"$ref": "#/$defs/gone"}, "gone"),
+        ({"items": {"$ref": "gone.json"}}, "gone.json"),
+        ({"$ref": "https://example.invalid/s.json"}, "nothing is downloaded"),
+    ],
+)
+def test_a_bad_schema_is_refused_before_any_call(schema, said):
+    with pytest.raises(NightcheckError, match=said):
+        grade("{}", write("s.json", schema))
+
+
+def test_a_misspelt_file_gets_a_suggestion():
+    write("shape.json", {})
+    with pytest.raises(NightcheckError, match=r'Did you mean "shape\.json"'):
+        grade("{}", {"schema": "shap.json"})

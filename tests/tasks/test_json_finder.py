@@ -1,0 +1,81 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nightcheck.tasks.json_finder import AmbiguousJsonError, BrokenJsonError, find_json, same_json
+
+values = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.text(),
+    lambda inner: st.lists(inner, max_size=4) | st.dictionaries(st.text(), inner, max_size=4),
+    max_leaves=12,
+)
+objects = st.dictionaries(st.text(), values, min_size=1, max_size=4)
+WRAPPINGS = [
+    "%s",
+    "Here it is: %s Done.",
+    "See [1] and {name}.\n```json\n%s\n```\nBye",
+    "```\n%s\n```",
+]
+
+
+@pytest.mark.parametrize(
+    ("text", "document"),
+    [
+        ('Here: {"note": "use } with care"} Done.', {"note": "use } with care"}),
+        ("0", 0),
+        ("false", False),
+        ('""', ""),
+        ("[]", []),
+        ('\ufeff{"a": 1}', {"a": 1}),
+        ('As [1] says, [the docs](x) want {name}: {"a": 1}', {"a": 1}),
+        ('Like {"a": 0}, so:\r\n```JSON\r\n{"a": 1}\r\n```\r\n', {"a": 1}),
+        ('```python\nx = {}\n```\n```json\n{"a": 1}\n```', {"a": 1}),
+        ('{"a": 1} and again {"a": 1}', {"a": 1}),
+        ("The ids are [3, 4].", [3, 4]),
+    ],
+)
+def test_the_document_is_found_whole(text, document):
+    assert same_json(find_json(text), document)
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ('{"a": 1,', "breaks off"),
+        ('{"a": {"b": 1},', "breaks off"),
+        ('[{"a": 1}, {"a":', "breaks off"),
+        ('```json\n{"a": {"b": 1}', "breaks off"),
+        ('{"a": 1, "a": 2}', '"a" twice'),
+        ('{"a": NaN}', "NaN"),
+        ("{'a': {\"b\": 1}}", "line 1, column 2"),
+        ('{a: {"b": 1}}', "line 1, column 2"),
+        ('{"a": 1,}', "broken"),
+        ("No JSON here.", "no JSON"),
+        ("", "empty"),
+        pytest.param("[" * 300 + "]" * 300, "nested", id="deep"),
+        pytest.param("[" * 100_000, "nested", id="deeper"),
+    ],
+)
+def test_broken_json_is_never_repaired(text, said):
+    with pytest.raises(BrokenJsonError, match=said):
+        find_json(text)
+
+
+def test_two_documents_that_differ_are_not_guessed_between():
+    with pytest.raises(AmbiguousJsonError):
+        find_json('Either {"a": 1} or {"a": true}')
+
+
+@given(objects, st.sampled_from(WRAPPINGS), st.sampled_from([None, 2]), st.booleans())
+def test_any_object_survives_any_wrapping(document, wrapping, indent, ascii_only):
+    text = wrapping % json.dumps(document, indent=indent, ensure_ascii=ascii_only)
+    assert same_json(find_json(text), document)
+
+
+@given(objects, st.data())
+def test_no_part_of_a_cut_off_object_passes_for_the_whole(document, data):
+    text = json.dumps(document)
+    with pytest.raises(BrokenJsonError):
+        find_json(text[: data.draw(st.integers(0, len(text) - 1))])
