@@ -1,0 +1,1 @@
+"""The one door to the model: retries, the limit in flight, prices and recording."""

@@ -1,0 +1,85 @@
+"""Decides what a failed attempt means: try again, give up on the call, or end the run."""
+
+import random
+import re
+import time
+
+from nightcheck.schemas.errors import ExitCode
+from nightcheck.tasks.halt import Halt
+from nightcheck.tasks.model.endpoint import Endpoint
+from nightcheck.tasks.model.reply import Reply
+
+ATTEMPTS = 6
+ATTEMPTS_WHEN_CROWDED = 12
+ATTEMPTS_AT_A_SILENT_ENDPOINT = 3
+LONGEST_WAIT = 900
+# So many calls given up in a row mean that the rest of the run would fare no better.
+FAILURES_IN_A_ROW = 25
+
+CROWDED = (429, 529)
+UNREACHABLE = "No connection"
+_SPEND_CAP = re.compile(rb'spend_limit_reached"|credit balance is too low')
+
+
+class RetryPolicy:
+    def __init__(self, endpoint: Endpoint, halt: Halt) -> None:
+        self._endpoint = endpoint
+        self._halt = halt
+        self._ever_reached = False
+        self._last_success: float | None = None
+        self._given_up = 0
+
+    def succeeded(self) -> None:
+        self._ever_reached = True
+        self._last_success = time.monotonic()
+        self._given_up = 0
+
+    def delay(self, reply: Reply, model: str, attempt: int, first_sent: float) -> float | None:
+        """Seconds until the next attempt, or None to give up. Raises if the run must end."""
+        self._ever_reached |= not (reply.error or "").startswith(UNREACHABLE)
+        if fatal := self._incurable(reply, model, attempt):
+            raise self._halt.call(*fatal)
+        allowed = ATTEMPTS_WHEN_CROWDED if reply.status in CROWDED else ATTEMPTS
+        if _is_transient(reply) and attempt < allowed:
+            backoff = min(30.0, 0.25 * 2.0**attempt) * random.uniform(0.75, 1)
+            return backoff if reply.retry_after is None else reply.retry_after
+        self._note_given_up(reply, first_sent)
+        return None
+
+    def _incurable(self, reply: Reply, model: str, attempt: int) -> tuple[str, ExitCode] | None:
+        host, said = self._endpoint.host, reply.error
+        if reply.status == 402 or (reply.status in (400, 429) and _SPEND_CAP.search(reply.body)):
+            return f"The account has reached its spend cap ({said}).", ExitCode.UNDECIDED
+        if reply.status in (401, 403):
+            return f"{host} refused the key ({said}). Check ANTHROPIC_API_KEY.", ExitCode.BAD_INPUT
+        if reply.status == 404:
+            return (
+                f'{host} does not know the model "{model}" ({said}). '
+                "Check the model's id and ANTHROPIC_BASE_URL.",
+                ExitCode.BAD_INPUT,
+            )
+        if not self._ever_reached and attempt >= ATTEMPTS_AT_A_SILENT_ENDPOINT:
+            return (
+                f"Nothing answers at {host} ({said}). Check ANTHROPIC_BASE_URL and the network.",
+                ExitCode.BAD_INPUT,
+            )
+        if (wait := reply.retry_after or 0) > LONGEST_WAIT:
+            return f"{host} asks for a wait of {wait:,.0f} s ({said}).", ExitCode.UNDECIDED
+        return None
+
+    def _note_given_up(self, reply: Reply, first_sent: float) -> None:
+        transient = _is_transient(reply)
+        # Once a call has gone through, a refused request is that case's own matter.
+        if self._last_success and (not transient or first_sent < self._last_success):
+            return
+        self._given_up += 1
+        if self._given_up >= FAILURES_IN_A_ROW:
+            self._halt.call(
+                f"{self._given_up} calls in a row failed, the last with {reply.error}",
+                ExitCode.UNDECIDED if transient else ExitCode.BAD_INPUT,
+            )
+
+
+def _is_transient(reply: Reply) -> bool:
+    status = reply.status or 0
+    return status < 300 or status >= 500 or status in (408, 409, 429)

@@ -1,0 +1,51 @@
+"""One HTTP attempt through the SDK. Only this module imports it, since that takes seconds."""
+
+import asyncio
+from collections.abc import Mapping
+
+import anthropic
+import httpx2
+
+from nightcheck.tasks.model.endpoint import Endpoint
+from nightcheck.tasks.model.reply import Reply
+from nightcheck.tasks.model.retries import UNREACHABLE
+
+CONNECT_SECONDS = 10
+
+
+class Transport:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._client = anthropic.AsyncAnthropic(
+            api_key=endpoint.key,
+            base_url=endpoint.url,
+            # The SDK's own retries would go unrecorded.
+            max_retries=0,
+            timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
+            http_client=anthropic.DefaultAsyncHttpxClient(trust_env=not endpoint.is_loopback),
+        )
+
+    async def post(
+        self, path: str, body: bytes, headers: Mapping[str, str], seconds: float
+    ) -> Reply:
+        """Sends the bytes as they are, so that what is recorded is what was sent."""
+        try:
+            async with asyncio.timeout(seconds):
+                response = await self._client.post(
+                    path,
+                    cast_to=httpx2.Response,
+                    content=body,
+                    options={"headers": {"Content-Type": "application/json", **headers}},
+                )
+        except anthropic.APIStatusError as refusal:
+            response = refusal.response
+        except TimeoutError:
+            return Reply(error=f"No response within {seconds:g} s")
+        except (anthropic.APIConnectionError, httpx2.HTTPError) as error:
+            cause = error.__cause__ or error
+            never_connected = isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout)
+            what = UNREACHABLE if never_connected else "The connection broke"
+            return Reply(error=f"{what}: {str(cause) or type(cause).__name__}")
+        return Reply.read(response.status_code, response.headers, response.content)
+
+    async def close(self) -> None:
+        await self._client.close()
