@@ -1,0 +1,67 @@
+"""The steps that call the target: warm its cache, then fan out."""
+
+import asyncio
+from collections.abc import Iterable
+from typing import TypeVar
+
+from nightcheck.schemas.records import Outcome, Role, TrialKey
+from nightcheck.tasks.halt import HaltedError
+from nightcheck.tasks.live import LiveRun
+from nightcheck.tasks.model.gateway import Caller
+from nightcheck.tasks.model.request import Request
+from nightcheck.tasks.shards import Shard
+from nightcheck.tasks.targets.base import EndedError, Stage
+
+WARMING_PATIENCE = 120
+
+T = TypeVar("T")
+
+
+async def warm(live: LiveRun, request: Request) -> None:
+    """A cache entry can be read only once a response has begun, so one call goes ahead alone."""
+    caller = Caller(Role.WARM, patience=min(WARMING_PATIENCE, live.plan.target.timeout))
+    replies = await finished([live.spawn(live.gateway.send(request, caller))])
+    live.cold = any(reply.error for reply in replies)
+
+
+async def invoke(live: LiveRun, shard: Shard) -> list[Outcome]:
+    """The outcomes of the shard's trials, but for those that a halt left unfinished."""
+    started = []
+    async with live.starting:
+        for key in shard.trials:
+            await live.trial_slots.acquire()
+            if live.halt.reason:
+                live.trial_slots.release()
+                break
+            trial = live.spawn(_run_trial(live, key))
+            trial.add_done_callback(lambda _: live.trial_slots.release())
+            started.append(trial)
+            if live.cold:
+                # No warming call was possible, so the first trial stands in for one.
+                live.cold = False
+                await asyncio.wait([trial])
+    shard.all_started.set()
+    return await finished(started)
+
+
+async def finished(tasks: Iterable["asyncio.Task[T]"]) -> list[T]:
+    """The results of the tasks that were neither halted nor abandoned."""
+    results = []
+    for result in await asyncio.gather(*tasks, return_exceptions=True):
+        if not isinstance(result, BaseException):
+            results.append(result)
+        elif not isinstance(result, HaltedError | asyncio.CancelledError):
+            raise result
+    return results
+
+
+async def _run_trial(live: LiveRun, key: TrialKey) -> Outcome:
+    outcome = Outcome(case_id=key.case_id, repeat=key.repeat)
+    stage = Stage(live.plan.cases[key.case_id], outcome, live.gateway, live.plan.target.timeout)
+    try:
+        await live.plan.runner.run(stage)
+    except EndedError as ended:
+        outcome.problem = ended.problem
+    outcome.seconds = stage.clock.seconds
+    live.record(outcome)
+    return outcome
