@@ -1,7 +1,15 @@
+import asyncio
 import os
+from contextlib import ExitStack
 
 import pytest
 from hypothesis import settings
+
+from nightcheck.fixtures.simulator import Simulator
+from nightcheck.flows.interrupts import Interrupts
+from nightcheck.flows.server import embedded_server
+from nightcheck.warehouse.home import Home
+from support.prefect_api import PrefectApi
 
 settings.register_profile(
     "seeded", derandomize=True, max_examples=100, deadline=None, database=None
@@ -19,3 +27,34 @@ def own_folder(tmp_path, monkeypatch):
     """Each test works in a folder of its own, with an empty home in it."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("NIGHTCHECK_HOME", str(tmp_path / ".nightcheck"))
+
+
+@pytest.fixture
+def simulate(monkeypatch):
+    """Starts a simulator for a player or a fixed reply, and points the environment at it."""
+    with ExitStack() as running:
+
+        def start(player, **options):
+            script = player if callable(player) else lambda _: player
+            simulator = running.enter_context(Simulator(script, **options))
+            for name, value in simulator.environment.items():
+                monkeypatch.setenv(name, value)
+            return simulator
+
+        yield start
+
+
+@pytest.fixture(scope="session")
+def running_prefect(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("prefect")
+    os.environ["PREFECT_HOME"] = str(folder / "client")
+    with embedded_server(Home(folder)) as server:
+        asyncio.run(server.wait_until_ready(Interrupts()))
+        yield PrefectApi(server.api_url)
+
+
+@pytest.fixture
+def prefect(running_prefect, monkeypatch):
+    """A Prefect server that the tests share, as PREFECT_API_URL."""
+    monkeypatch.setenv("PREFECT_API_URL", running_prefect.url)
+    return running_prefect

@@ -1,0 +1,48 @@
+"""Turns Ctrl-C into an orderly end of the run."""
+
+import asyncio
+import time
+from collections.abc import Callable, Coroutine
+from concurrent.futures import wait
+from typing import Any, TypeVar
+
+from nightcheck.schemas.errors import ExitCode
+from nightcheck.tasks.live import LiveRun
+from nightcheck.tasks.user_code import call_in_thread
+
+# Calls in flight are paid for already, so they get this long to come home.
+GRACE_SECONDS = 5.0
+POLL_SECONDS = 0.05
+
+T = TypeVar("T")
+
+
+class Interrupts:
+    def __init__(self) -> None:
+        self.count = 0
+
+    def run(self, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
+        """Runs the work on a loop of its own, while this thread counts interrupts.
+
+        This also works where the calling thread already runs a loop, as in a notebook.
+        """
+        future = call_in_thread(work)
+        while not future.done():
+            try:
+                wait([future], POLL_SECONDS)
+            except KeyboardInterrupt:
+                self.count += 1
+                if self.count > 2:
+                    raise
+        result: T = future.result()
+        return result
+
+    async def enforce(self, live: LiveRun) -> None:
+        """The first interrupt starts no more calls. The second drops those in flight."""
+        while not self.count:
+            await asyncio.sleep(POLL_SECONDS)
+        live.halt.call("It was interrupted.", ExitCode.INTERRUPTED)
+        deadline = time.monotonic() + GRACE_SECONDS
+        while self.count < 2 and time.monotonic() < deadline:
+            await asyncio.sleep(POLL_SECONDS)
+        live.abandon()

@@ -1,0 +1,42 @@
+"""What a flow is asked to do, and what it hands back."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from nightcheck.flows.interrupts import Interrupts
+from nightcheck.schemas.errors import ExitCode
+from nightcheck.tasks.live import LiveRun
+from nightcheck.tasks.model.endpoint import Endpoint
+from nightcheck.tasks.plan import Plan
+from nightcheck.tasks.report.summary import Summary
+from nightcheck.warehouse.drift import Drift
+from nightcheck.warehouse.home import Home
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    plan: Plan
+    home: Home
+    endpoint: Endpoint
+    concurrency: int
+    # Whether drift and the report follow the run.
+    nightly: bool = False
+    interrupts: Interrupts = field(default_factory=Interrupts)
+    watch: Callable[[LiveRun], AbstractContextManager[object]] = nullcontext
+
+
+@dataclass(frozen=True)
+class Result:
+    summary: Summary
+    # Why the run was ended early, and the exit code that this calls for.
+    halted_because: str | None
+    halt_code: ExitCode
+    drift: Drift | None = None
+    report: Path | None = None
+
+    @property
+    def exit_code(self) -> ExitCode:
+        alerted = ExitCode.WORSE if self.drift and self.drift.alerts else ExitCode.OK
+        return ExitCode.first_of([self.halt_code, self.summary.exit_code, alerted])
