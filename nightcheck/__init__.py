@@ -1,1 +1,51 @@
-"""Nightly evals for tools whose output a model writes."""
+"""Nightly evals for tools whose output a model writes.
+
+The names in `__all__` are the public API. All else in the package is private.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from nightcheck._api.demonstration import demo
+    from nightcheck._api.history import drift, report
+    from nightcheck._api.querying import sql
+    from nightcheck._api.running import nightly, run
+    from nightcheck._api.starting import init
+    from nightcheck._api.validation import validate
+    from nightcheck.schemas.errors import NightcheckError
+
+__all__ = [
+    "NightcheckError",
+    "demo",
+    "drift",
+    "init",
+    "nightly",
+    "report",
+    "run",
+    "sql",
+    "validate",
+]
+
+# Loaded on first use, so that no command pays for the libraries of another.
+_MODULES = {
+    "NightcheckError": "schemas.errors",
+    "demo": "_api.demonstration",
+    "drift": "_api.history",
+    "init": "_api.starting",
+    "nightly": "_api.running",
+    "report": "_api.history",
+    "run": "_api.running",
+    "sql": "_api.querying",
+    "validate": "_api.validation",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'nightcheck' has no attribute {name!r}")
+    return getattr(import_module(f"nightcheck.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

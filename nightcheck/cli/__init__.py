@@ -1,1 +1,91 @@
-"""The command line."""
+"""The command line. A command's module declares its arguments, and imports the rest late."""
+
+import argparse
+import json
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from nightcheck.schemas.errors import ExitCode, NightcheckError, suggest
+
+COMMANDS = (
+    "demo",
+    "init",
+    "validate",
+    "run",
+    "nightly",
+    "drift",
+    "report",
+    "sql",
+    "ui",
+    "simulate",
+)
+
+_EXIT_CODES = """exit codes:
+  0  fine
+  1  a pass-rate gate was missed, or an alert stands
+  2  bad input or set-up
+  3  couldn't tell: too many errors, no judged trial, or a run that was stopped"""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parse(sys.argv[1:] if argv is None else argv)
+    # A scheduler's SIGTERM deserves the same orderly end as Ctrl-C.
+    signal.signal(signal.SIGTERM, _interrupt)
+    try:
+        exit_code: int = arguments.main(arguments)
+        sys.stdout.flush()
+    except NightcheckError as error:
+        print(error, file=sys.stderr)
+        if getattr(arguments, "json", False):
+            print(json.dumps({"error": str(error), "exit_code": ExitCode.BAD_INPUT}))
+        return ExitCode.BAD_INPUT
+    except KeyboardInterrupt:
+        print("Interrupted. What was finished is kept.", file=sys.stderr)
+        return ExitCode.INTERRUPTED
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except Exception:
+        # Python's own exit code would be 1, which means that the target got worse.
+        sys.excepthook(*sys.exc_info())
+        print("This is a bug in nightcheck. What was finished is kept.", file=sys.stderr)
+        return ExitCode.UNDECIDED
+    return exit_code
+
+
+def _parse(argv: Sequence[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="nightcheck",
+        description="Evals for prompts, Claude Code skills and agents. Try: nightcheck demo",
+        epilog=_EXIT_CODES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name in COMMANDS:
+        module = import_module(f"nightcheck.cli.{name}_command")
+        command = commands.add_parser(
+            name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
+        )
+        module.declare(command)
+        command.set_defaults(main=module.main)
+    if argv and not argv[0].startswith("-") and argv[0] not in COMMANDS:
+        parser.error(f'There is no command "{argv[0]}". {suggest(argv[0], COMMANDS)}')
+    return parser.parse_args(argv or ["--help"])
+
+
+class _ShowVersion(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print(f"nightcheck {version('nightcheck')}")
+        parser.exit()
+
+
+def _interrupt(*_: object) -> NoReturn:
+    raise KeyboardInterrupt

@@ -1,0 +1,3 @@
+from nightcheck.cli import main
+
+raise SystemExit(main())

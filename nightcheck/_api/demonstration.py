@@ -1,0 +1,59 @@
+"""`demo`: some sound nights and a bad one, all on the simulator."""
+
+from dataclasses import replace
+
+from nightcheck._api.arguments import Answer, StrPath
+from nightcheck._api.audience import Audience
+from nightcheck._api.running import answer_for
+from nightcheck._api.starting import EXAMPLES
+from nightcheck.fixtures.players import routing_player
+from nightcheck.fixtures.simulator import Simulator
+from nightcheck.flows.job import Job, Result
+from nightcheck.flows.launch import launch
+from nightcheck.flows.server import prefect_server
+from nightcheck.schemas.errors import ExitCode, NightcheckError
+from nightcheck.schemas.suite import DEFAULT_VARIANT
+from nightcheck.tasks.model.endpoint import Endpoint
+from nightcheck.tasks.plan import Selection, plan_suite
+from nightcheck.tasks.report.formats import percent
+from nightcheck.warehouse.home import Home
+
+SOUND_NIGHTS = 7
+
+
+def demo(*, home: StrPath | None = None) -> Answer:
+    """Builds a baseline, plants a regression and catches it. It needs no key."""
+    return demonstrate(Home.find(home), Audience())
+
+
+def demonstrate(home: Home, audience: Audience) -> Answer:
+    [plan] = plan_suite(EXAMPLES / "routing" / "suite.yaml", Selection(variants=(DEFAULT_VARIANT,)))
+    # The server starts first, to be ready by the last night.
+    with prefect_server(home) as server, Simulator(routing_player(0)) as simulator:
+        endpoint = Endpoint(simulator.url, simulator.key)
+        job = Job(plan=plan, home=home, endpoint=endpoint, concurrency=plan.runner.concurrency)
+        audience.say(
+            f"A simulated model routes {len(plan.cases)} support tickets, "
+            f"{plan.repeats} times each, night after night."
+        )
+        results = []
+        for night in range(1, SOUND_NIGHTS + 1):
+            simulator.player = routing_player(night)
+            simulator.clear_cache()
+            results.append(_unless_interrupted(launch(job, None)))
+            audience.say(f"  night {night}: {percent(results[-1].summary.stats['pass_rate'])} pass")
+        audience.say("On the last night the model changes. This night is a Prefect flow run.")
+        simulator.player = routing_player(SOUND_NIGHTS + 1, regressed=True)
+        simulator.clear_cache()
+        last = launch(replace(job, nightly=True, watch=audience.watch), server)
+        audience.show(_unless_interrupted(last))
+    # The alert is the point of the story, so it is no failure of the command.
+    return answer_for([*results, last]) | {"exit_code": 0}
+
+
+def _unless_interrupted(result: Result) -> Result:
+    if result.halt_code is ExitCode.INTERRUPTED:
+        raise KeyboardInterrupt
+    if result.halted_because:
+        raise NightcheckError(result.halted_because)
+    return result

@@ -1,0 +1,28 @@
+"""`validate`."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+
+from nightcheck._api.arguments import Answer, StrPath, files_of
+from nightcheck.tasks.estimate import estimate
+from nightcheck.tasks.plan import Selection, plan_suite
+
+
+def validate(*suites: StrPath | Iterable[StrPath]) -> Answer:
+    """Reads the suites and all that they name, and estimates each run. It calls nothing."""
+    plans = [plan for file in files_of(suites) for plan in plan_suite(file, Selection())]
+    return {
+        "runs": [
+            {
+                "suite": plan.suite.name,
+                "variant": plan.variant,
+                "model": plan.target.model,
+                "cases": len(plan.cases),
+                "repeats": plan.repeats,
+                "trials": plan.trial_count,
+                **asdict(estimate(plan)),
+            }
+            for plan in plans
+        ],
+        "warnings": list(dict.fromkeys(text for plan in plans for text in plan.warnings())),
+    }

@@ -1,0 +1,34 @@
+"""see a regression caught, on a simulated model, with no key"""
+
+import shlex
+from argparse import ArgumentParser, Namespace
+
+from nightcheck._api.arguments import Answer
+from nightcheck.cli.common import add_home, add_json, conclude
+
+QUERY = (
+    "select case_id, expected, output, count(*) as times from trials "
+    "where run_id = '{run_id}' and verdict = 'fail' group by all order by times desc"
+)
+
+
+def declare(parser: ArgumentParser) -> None:
+    add_home(parser)
+    add_json(parser)
+
+
+def main(arguments: Namespace) -> int:
+    from nightcheck._api.demonstration import demonstrate
+    from nightcheck.cli.terminal import Terminal
+    from nightcheck.warehouse.home import Home
+
+    home = f" --home {shlex.quote(arguments.home)}" if arguments.home else ""
+
+    def tell(answer: Answer) -> None:
+        query = QUERY.format(run_id=answer["runs"][-1]["run_id"])
+        print(f'\nAsk the warehouse:\n  nightcheck sql{home} "{query}"')
+        print(f"See the flow run in Prefect:\n  nightcheck ui{home}")
+        print("Start a suite of your own:\n  nightcheck init")
+
+    answer = demonstrate(Home.find(arguments.home), Terminal(arguments.json))
+    return conclude(arguments, answer, tell)

@@ -1,0 +1,32 @@
+"""run suites, and store every call and verdict"""
+
+from argparse import ArgumentParser, Namespace
+from typing import cast
+
+from nightcheck.cli.common import add_home, add_json, conclude
+
+
+def declare(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("suites", nargs="+", metavar="SUITE", help="a suite file, YAML or JSON")
+    add("--smoke", action="store_true", help="one repeat of each case, with --direct")
+    add("--repeats", type=int, metavar="N", help="trials for each case, in place of the suite's")
+    add("--case", action="append", metavar="ID", help="only this case; can be given again")
+    add("--tag", action="append", help="only cases with this tag; can be given again")
+    add("--variant", action="append", help="only this variant (the base is `default`)")
+    add("--model", help="use this model, as a variant of its own")
+    add("--concurrency", type=int, metavar="N", help="calls in flight (default: 16)")
+    add("--direct", action="store_true", help="call the steps with no Prefect server")
+    add_home(parser)
+    add_json(parser)
+
+
+def main(arguments: Namespace, *, nightly: bool = False) -> int:
+    from nightcheck._api.running import RunOptions, Runs
+    from nightcheck.cli.terminal import Terminal
+
+    options = {name: getattr(arguments, name) for name in RunOptions.__optional_keys__}
+    terminal = Terminal(arguments.json)
+    with terminal.guarding_stdout():
+        answer = Runs(cast(RunOptions, options), terminal, nightly).make(arguments.suites)
+    return conclude(arguments, answer)

@@ -1,0 +1,88 @@
+"""Shows runs in the terminal. Progress goes to stderr, and so does everything under --json."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+
+from rich.console import Console, RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from nightcheck._api.audience import Audience
+from nightcheck.flows.job import Result
+from nightcheck.schemas.errors import short_path
+from nightcheck.schemas.records import Verdict
+from nightcheck.schemas.text import counted
+from nightcheck.tasks.live import LiveRun
+from nightcheck.tasks.report.formats import dollars, one_line, percent
+from nightcheck.tasks.report.terminal import print_summary
+
+
+class Terminal(Audience):
+    def __init__(self, json: bool) -> None:
+        self._progress = Console(file=sys.stderr, highlight=False)
+        self._results = self._progress if json else Console(file=sys.stdout, highlight=False)
+
+    @contextmanager
+    def guarding_stdout(self) -> Iterator[None]:
+        """Keeps what the user's own code prints out of the results."""
+        with redirect_stdout(sys.stderr):
+            yield
+
+    def say(self, text: str) -> None:
+        self._progress.print(Text(text), soft_wrap=True)
+
+    def warn(self, text: str) -> None:
+        self._progress.print(Text(f"Warning: {text}", "yellow"), soft_wrap=True)
+
+    @contextmanager
+    def watch(self, live: LiveRun) -> Iterator[None]:
+        started = time.monotonic()
+        if not self._progress.is_terminal:
+            run = live.run
+            self.say(f"Running {run.suite} ({run.variant}): {counted(run.planned_trials, 'trial')}")
+        with Live(
+            console=self._progress,
+            get_renderable=lambda: _progress_line(live, time.monotonic() - started),
+            transient=True,
+        ):
+            yield
+
+    def show(self, result: Result) -> None:
+        self._results.print()
+        print_summary(result.summary, self._results)
+        if result.drift:
+            self._results.print(Text(f"\nDrift: {result.drift.note}"))
+        if result.report:
+            self._results.print(Text(f"Report: {short_path(result.report)}"), soft_wrap=True)
+
+
+def _progress_line(live: LiveRun, seconds: float) -> RenderableType:
+    tally, planned = live.tally, live.run.planned_trials
+    line = Table.grid(padding=(0, 1))
+    line.add_row(
+        Text(one_line(live.run.suite, 20), "bold"),
+        ProgressBar(total=planned, completed=tally.invoked, width=16),
+        Text(" · ".join(progress_figures(live, seconds))),
+    )
+    return line
+
+
+def progress_figures(live: LiveRun, seconds: float) -> Iterator[str]:
+    tally, planned = live.tally, live.run.planned_trials
+    yield f"{tally.invoked:,}/{planned:,}"
+    passed = tally.verdicts[Verdict.PASS]
+    if judged := passed + tally.verdicts[Verdict.FAIL]:
+        yield f"{percent(passed / judged)} pass"
+    if errors := tally.verdicts[Verdict.ERROR]:
+        yield counted(errors, "error")
+    spent = "cost unknown" if tally.cost_usd is None else dollars(tally.cost_usd)
+    yield f"{spent} simulated" if tally.simulated else spent
+    if live.halt.reason:
+        yield "stopping"
+    elif tally.invoked:
+        minutes, rest = divmod(round(seconds / tally.invoked * (planned - tally.invoked)), 60)
+        yield f"{minutes}:{rest:02} left"

@@ -1,0 +1,41 @@
+"""read suites and estimate their calls and cost, without a call"""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from contextlib import redirect_stdout
+
+import nightcheck
+from nightcheck._api.arguments import Answer
+from nightcheck.cli.common import add_json, conclude
+
+
+def declare(parser: ArgumentParser) -> None:
+    parser.add_argument("suites", nargs="+", metavar="SUITE", help="a suite file, YAML or JSON")
+    add_json(parser)
+
+
+def main(arguments: Namespace) -> int:
+    with redirect_stdout(sys.stderr):
+        answer = nightcheck.validate(arguments.suites)
+    return conclude(arguments, answer, _tell)
+
+
+def _tell(answer: Answer) -> None:
+    from nightcheck.schemas.text import counted
+    from nightcheck.tasks.report.formats import dollars
+
+    for warning in answer["warnings"]:
+        print(f"Warning: {warning}", file=sys.stderr)
+    for run in answer["runs"]:
+        size = f"{counted(run['cases'], 'case')} × {counted(run['repeats'], 'repeat')}"
+        print(f"{run['suite']} ({run['variant']}) is valid: {size}.")
+        if run["calls"] is None:
+            print("  Its calls and cost depend on the target. Measure them with --smoke.")
+            continue
+        cost = "cost unknown"
+        if run["cost_usd"] is not None:
+            cost = (
+                f"about {dollars(run['cost_usd'])} "
+                f"({dollars(run['most_cost_usd'])} with no cache hit and the longest replies)"
+            )
+        print(f"  {counted(run['calls'], 'call')} to {run['model']}, {cost}")

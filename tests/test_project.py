@@ -1,0 +1,99 @@
+"""Rules that hold for the project as a whole."""
+
+import ast
+import json
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import jsonschema
+import pytest
+from ruamel.yaml import YAML
+
+import nightcheck
+from nightcheck.tasks import reference
+from support.suites import CHECKOUT, run_directly, write_suite
+
+MAY_IMPORT = {
+    "schemas": set(),
+    "warehouse": {"schemas"},
+    "tasks": {"schemas", "warehouse"},
+    "flows": {"schemas", "warehouse", "tasks"},
+    "fixtures": {"schemas"},
+}
+HEAVY = {"anthropic", "claude_agent_sdk", "great_expectations", "prefect"}
+
+
+def imports_of(file):
+    for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield node.module or ""
+
+
+@pytest.mark.parametrize("folder", MAY_IMPORT)
+def test_folders_import_only_from_below(folder):
+    files = [file for file in (CHECKOUT / folder).rglob("*.py") if "examples" not in file.parts]
+    names = {name for file in files for name in imports_of(file)}
+    ours = {name.partition(".")[2].split(".")[0] for name in names if name.startswith("nightcheck")}
+    assert ours <= MAY_IMPORT[folder] | {folder}
+    assert folder == "flows" or not any(name.startswith("prefect") for name in names)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "allowed"),
+    [
+        (["--help"], set()),
+        (["validate", "suite.json"], set()),
+        (["sql", "from run_stats"], set()),
+        (["report"], set()),
+        (["run", "suite.json", "--direct"], {"anthropic"}),
+    ],
+)
+def test_a_command_loads_no_heavy_library_that_it_can_do_without(simulate, arguments, allowed):
+    simulate("billing")
+    run_directly(write_suite())
+    command = [sys.executable, "-X", "importtime", "-m", "nightcheck", *arguments]
+    timings = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert {line.rpartition("|")[2].strip() for line in timings.splitlines()} & HEAVY == allowed
+
+
+def test_every_public_name_resolves():
+    assert all(callable(getattr(nightcheck, name)) for name in nightcheck.__all__)
+
+
+def test_the_generated_files_are_current():
+    stale = "run: python -m nightcheck.tasks.reference"
+    assert (CHECKOUT / reference.SCHEMA_FILE).read_text() == reference.suite_schema(), stale
+    page = (CHECKOUT / reference.CHECKS_PAGE).read_text(encoding="utf-8")
+    assert page == reference.checks_page(page), stale
+
+
+@pytest.mark.parametrize("suite", sorted(CHECKOUT.glob("fixtures/examples/*/suite.yaml")))
+def test_the_published_schema_takes_the_examples_and_refuses_a_typo(suite):
+    validator = jsonschema.Draft202012Validator(json.loads(reference.suite_schema()))
+    written = YAML(typ="safe", pure=True).load(suite)
+    validator.validate(written)
+    assert not validator.is_valid(written | {"checks": [{"value": {"at": "$", "equal": 1}}]})
+
+
+def test_the_wheel_holds_every_tracked_file_of_the_package():
+    listed = subprocess.run(
+        ["git", "ls-files", "-z"], cwd=CHECKOUT, capture_output=True, text=True, check=True
+    )
+    tracked = [Path(name) for name in listed.stdout.split("\0") if (CHECKOUT / name).is_file()]
+    for file in tracked:
+        ("copy" / file).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(CHECKOUT / file, "copy" / file)
+    build = "from setuptools.build_meta import build_wheel; build_wheel('..')"
+    subprocess.run([sys.executable, "-c", build], cwd="copy", capture_output=True, check=True)
+    [wheel] = Path().glob("*.whl")
+    shipped = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info" not in name}
+    assert shipped == {
+        file.as_posix() if file.parts[0] == "nightcheck" else f"nightcheck/{file.as_posix()}"
+        for file in tracked
+        if file.parts[0] in (*MAY_IMPORT, "nightcheck")
+    }
