@@ -1,0 +1,90 @@
+"""Defines the views: on our own connections, and in the file that other clients open."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+import duckdb
+
+from nightcheck.schemas.text import digest
+from nightcheck.warehouse.codec import EXACT
+from nightcheck.warehouse.engine import literal, open_engine
+from nightcheck.warehouse.home import HASHED, NAMED, Home, replacing
+from nightcheck.warehouse.tables import TABLES
+
+_FOLDER = Path(__file__).parent
+_SOURCE = re.compile(r"\b(?:from|join)\s+([\w.]+)", re.IGNORECASE)
+
+
+class Catalog:
+    """Creates views as they are needed, since each costs a listing of its folder."""
+
+    def __init__(self, engine: duckdb.DuckDBPyConnection, home: Home) -> None:
+        self._engine = engine
+        self._pending = _definitions(home)
+        engine.execute(f"create schema stored; {_macros()}")
+
+    def define_all(self) -> None:
+        self._define(list(self._pending))
+
+    def define_for(self, sql: str) -> None:
+        """Creates each view that the query may mean."""
+        words = set(re.findall(r"\w+", sql.lower()))
+        self._define([name for name in self._pending if words.issuperset(name.split("."))])
+
+    def _define(self, names: Iterable[str]) -> None:
+        for name in names:
+            if select := self._pending.get(name):
+                self._define(set(_SOURCE.findall(select)) - {name})
+                self._engine.execute(f"create view {name} as {select}")
+                del self._pending[name]
+
+
+def refresh_database(home: Home) -> None:
+    """Rebuilds warehouse.duckdb, unless it was built here and from today's definitions."""
+    _seed_tables(home)
+    stamp = home.path / "warehouse.stamp"
+    wanted = digest([_definitions(home), _macros()])
+    if home.database.exists() and stamp.exists() and stamp.read_text("utf-8") == wanted:
+        return
+    # A new file takes the old one's name, so whoever has that open is no obstacle.
+    with replacing(home.database) as draft, open_engine() as engine:
+        engine.execute(f"""
+            attach {literal(draft)} as warehouse (storage_version 'v1.0.0', block_size 16384);
+            use warehouse;
+            begin;
+        """)
+        Catalog(engine, home).define_all()
+        engine.execute("commit; use memory; detach warehouse")
+        # A client's log of changes to the old file does not fit the new one.
+        home.database.with_suffix(".duckdb.wal").unlink(missing_ok=True)
+    with replacing(stamp) as draft:
+        draft.write_text(wanted, "utf-8")
+
+
+def _seed_tables(home: Home) -> None:
+    """DuckDB refuses a pattern that matches no file, so each pattern gets an empty one."""
+    seeds = [table.file(home, prefix) for table in TABLES for prefix in (NAMED, HASHED)]
+    if missing := [seed for seed in seeds if not seed.exists()]:
+        with open_engine() as engine:
+            for seed in missing:
+                seed.parent.mkdir(parents=True, exist_ok=True)
+                with replacing(seed) as draft:
+                    engine.execute(
+                        f"copy (select '' as run_id limit 0) to {literal(draft)} (format parquet)"
+                    )
+
+
+def _definitions(home: Home) -> dict[str, str]:
+    definitions = {}
+    for table in TABLES:
+        seeded = table.file(home, HASHED).exists()
+        rows = table.select_all(home) if seeded else table.select_nothing()
+        definitions[f"stored.{table.name}"] = f"select * exclude ({EXACT}) from ({rows})"
+    for path in sorted(_FOLDER.glob("views/*.sql")):
+        definitions[path.stem] = path.read_text("utf-8")
+    return definitions
+
+
+def _macros() -> str:
+    return (_FOLDER / "macros.sql").read_text("utf-8")

@@ -1,0 +1,23 @@
+"""Stores what is concluded about a run after it has landed."""
+
+from collections.abc import Iterable, Sequence
+
+from nightcheck.schemas.records import Alert
+from nightcheck.warehouse.codec import Record
+from nightcheck.warehouse.home import Home
+from nightcheck.warehouse.recovery import recover
+from nightcheck.warehouse.shards import shard_writer
+from nightcheck.warehouse.tables import ALERTS, Table
+
+
+def store_alerts(home: Home, run_id: str, alerts: Sequence[Alert]) -> None:
+    """Replaces the run's rows in the `alerts` view."""
+    replace_rows(home, ALERTS, run_id, alerts)
+
+
+def replace_rows(home: Home, table: Table[Record], run_id: str, records: Iterable[Record]) -> None:
+    """Replaces the run's rows in a stored table, at one stroke."""
+    home.create()
+    recover(home)
+    with shard_writer(home, run_id) as writer:
+        writer.write_records(table, records)

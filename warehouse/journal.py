@@ -1,0 +1,132 @@
+"""Where a run's records go first, so that no paid response is lost."""
+
+import os
+import threading
+import time
+import uuid
+from contextlib import ExitStack
+from dataclasses import replace
+from io import FileIO
+from types import TracebackType
+from typing import Self
+
+from filelock import Timeout
+
+from nightcheck.schemas.errors import NightcheckError
+from nightcheck.schemas.records import Call, Outcome, Run, RunStatus, TrialResult, now
+from nightcheck.warehouse.codec import encode
+from nightcheck.warehouse.home import Home, run_key
+from nightcheck.warehouse.landing import land_journal
+from nightcheck.warehouse.recovery import recover
+from nightcheck.warehouse.shards import shard_writer
+from nightcheck.warehouse.tables import CALLS, OUTCOMES, RUNS, TRIALS
+
+Entry = Call | Outcome | TrialResult
+
+_TABLE_NAMES = {Call: CALLS.name, Outcome: OUTCOMES.name, TrialResult: TRIALS.name}
+# Long enough to outlast a reader that is looking whether the run is alive.
+_LOCK_WAIT_SECONDS = 2.0
+
+
+class JournalWriter:
+    """Appends to files of its own, so any number of processes can write for one open run."""
+
+    def __init__(self, home: Home, run_id: str) -> None:
+        self._home = home
+        self._folder = home.journals / run_key(run_id)
+        self._files: dict[str, FileIO] = {}
+        self._mutex = threading.Lock()
+        self._written = 0
+        self._closed = False
+
+    def append(self, record: Entry) -> None:
+        """Returns once the system has the record: it then outlives this process."""
+        table = _TABLE_NAMES[type(record)]
+        with self._mutex, self._home.writing():
+            if self._closed:
+                raise RuntimeError("The journal is closed.")
+            self._written = max(time.time_ns(), self._written + 1)
+            rest = memoryview(encode(record, self._written))
+            # A file is put back only after a whole line, so nothing ever follows a torn one.
+            file = self._files.pop(table, None) or self._open(table)
+            try:
+                while rest:
+                    rest = rest[file.write(rest) :]
+            except BaseException:
+                file.close()
+                raise
+            self._files[table] = file
+
+    def close(self) -> None:
+        with self._mutex:
+            self._closed = True
+            for file in self._files.values():
+                file.close()
+
+    def _open(self, table: str) -> FileIO:
+        return FileIO(self._folder / f"{table}.{os.getpid()}-{uuid.uuid4().hex[:8]}.jsonl", "x")
+
+
+class Journal:
+    """Owns a run from its start until it lands. Opened for a landed run, it continues that."""
+
+    def __init__(self, home: Home, run: Run) -> None:
+        self._home = home
+        self._run = replace(run, status=RunStatus.RUNNING, finished_at=None, stopped_because=None)
+        self._key = run_key(run.run_id)
+        self._lock = home.lock(self._key)
+        self._writer = JournalWriter(home, run.run_id)
+        self._landing_tried = False
+
+    def __enter__(self) -> Self:
+        self._home.create()
+        recover(self._home)
+        with self._home.writing(), ExitStack() as on_failure:
+            self._take_lock()
+            on_failure.callback(self._lock.release)
+            (self._home.journals / self._key).mkdir(parents=True, exist_ok=True)
+            with shard_writer(self._home, self._run.run_id) as writer:
+                writer.write_records(RUNS, [self._run])
+            on_failure.pop_all()
+        return self
+
+    def append(self, record: Entry) -> None:
+        self._writer.append(record)
+
+    def land(self, run: Run) -> Run:
+        """Publishes all records and returns the run as stored. One left `running` is complete."""
+        if run.run_id != self._run.run_id:
+            raise ValueError(f"This is the journal of {self._run.run_id}, not of {run.run_id}.")
+        self._writer.close()
+        self._landing_tried = True
+        status = RunStatus.COMPLETE if run.status == RunStatus.RUNNING else run.status
+        finished = replace(run, status=status, finished_at=run.finished_at or now())
+        return land_journal(self._home, finished)
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        try:
+            # After a failed landing the journal stays, for the next use of the home.
+            if not self._landing_tried:
+                because = _why_stopped(error)
+                self.land(replace(self._run, status=RunStatus.STOPPED, stopped_because=because))
+        finally:
+            self._lock.release()
+
+    def _take_lock(self) -> None:
+        try:
+            self._lock.acquire(timeout=_LOCK_WAIT_SECONDS)
+        except Timeout:
+            raise NightcheckError(
+                f'Run "{self._run.run_id}" is still going. Wait for it, or stop its process.'
+            ) from None
+
+
+def _why_stopped(error: BaseException | None) -> str:
+    if isinstance(error, Exception):
+        return str(error) or type(error).__name__
+    return "interrupted"

@@ -1,0 +1,72 @@
+"""Turns a run's journal into Parquet files.
+
+Each file is the old one merged with the journal, and the journal goes last. So a landing that
+was cut short is simply done again.
+"""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+from nightcheck.schemas.records import Run
+from nightcheck.warehouse.codec import WRITTEN, Record
+from nightcheck.warehouse.engine import literal
+from nightcheck.warehouse.home import Home, run_key
+from nightcheck.warehouse.shards import ShardWriter, shard_writer
+from nightcheck.warehouse.tables import CALLS, OUTCOMES, RUNS, TOTALS, TRIALS, Table
+
+# The suffix of a journal that has landed and only awaits deletion.
+SPENT = ".landed"
+
+
+def land_journal(home: Home, run: Run) -> Run:
+    """Publishes the run, whose lock the caller holds, and returns it as stored."""
+    journal = home.journals / run_key(run.run_id)
+    with shard_writer(home, run.run_id) as writer:
+        writer.write_query(CALLS, _merged(writer, CALLS, journal))
+        writer.write_query(OUTCOMES, _merged(writer, OUTCOMES, journal))
+        writer.engine.execute(f"create view run_calls as {writer.stored(CALLS)}")
+        writer.write_query(TRIALS, _with_cost(_merged(writer, TRIALS, journal), run.suite))
+        writer.engine.execute(f"create view run_trials as {writer.stored(TRIALS)}")
+        writer.write_query(TOTALS, Path(__file__).with_name("totals.sql").read_text("utf-8"))
+        if writer.engine.execute("select 1 from run_calls where simulated limit 1").fetchall():
+            run = replace(run, simulated=True)
+        writer.write_records(RUNS, [run])
+        _discard(journal)
+    return run
+
+
+def _discard(journal: Path) -> None:
+    """Removes all files at one stroke: half a journal would bring replaced records back."""
+    spent = journal.with_suffix(SPENT)
+    shutil.rmtree(spent, ignore_errors=True)
+    shutil.rmtree(journal.rename(spent), ignore_errors=True)
+
+
+def _merged(writer: ShardWriter, table: Table[Record], journal: Path) -> str:
+    """SQL for the journal's latest records, and the stored ones that they do not replace."""
+    lines = table.select_lines(journal)
+    latest = f"latest_{table.name}"
+    writer.engine.execute(f"""
+        create table {latest} as
+        select {", ".join(table.identity)}, max({WRITTEN}) as {WRITTEN} from ({lines}) group by all
+    """)
+    columns = ", ".join(f'"{name}"' for name in table.recorded)
+    same = " and ".join(f"r.{name} is not distinct from l.{name}" for name in table.identity)
+    return f"""
+        select {columns} from ({writer.stored(table)}) r anti join {latest} l on {same}
+        union all
+        select {columns} from ({lines}) r semi join {latest} l
+            on {same} and r.{WRITTEN} = l.{WRITTEN}
+    """
+
+
+def _with_cost(trials: str, suite: str) -> str:
+    return f"""
+        select t.*, {literal(suite)} as suite, if(c.unpriced, null, coalesce(c.cost, 0)) as cost_usd
+        from ({trials}) t
+        left join (
+            select case_id, repeat, fsum(cost_usd) as cost, bool_or(cost_usd is null) as unpriced
+            from run_calls group by all
+        ) c using (case_id, repeat)
+    """

@@ -1,0 +1,78 @@
+"""Names, finds, reads and stores whole runs."""
+
+import secrets
+from collections.abc import Iterable, Iterator
+
+from nightcheck.schemas.errors import NightcheckError, short_path, suggest
+from nightcheck.schemas.records import Outcome, Run, TrialResult, now
+from nightcheck.warehouse.codec import storable
+from nightcheck.warehouse.home import Home, run_key
+from nightcheck.warehouse.journal import Entry, Journal
+from nightcheck.warehouse.query import query
+from nightcheck.warehouse.recovery import recover
+from nightcheck.warehouse.shards import read_records
+from nightcheck.warehouse.tables import OUTCOMES, RUNS, TRIALS
+
+
+def new_run_id() -> str:
+    """The UTC time and a random tail, such as 20260314-030000-9f2c1a."""
+    return f"{now():%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
+
+
+def find_run(home: Home, run_id: str | None = None, *, suite: str | None = None) -> Run:
+    """The run with this id or the only one whose id starts so. With no id, the latest."""
+    recover(home)
+    for run in read_records(home, RUNS, run_key(run_id)) if run_id else ():
+        if suite in (None, run.suite):
+            return run
+    candidates = _run_ids(home, suite)
+    chosen = _by_prefix(storable(run_id), candidates, suite) if run_id else candidates[0]
+    (run,) = read_records(home, RUNS, run_key(chosen))
+    return run
+
+
+def read_outcomes(home: Home, run_id: str) -> Iterator[Outcome]:
+    """The landed outcomes exactly as they were given, by case and repeat."""
+    recover(home)
+    return read_records(home, OUTCOMES, run_key(run_id))
+
+
+def read_trials(home: Home, run_id: str) -> Iterator[TrialResult]:
+    """The landed trials exactly as they were given, by case and repeat."""
+    recover(home)
+    return read_records(home, TRIALS, run_key(run_id))
+
+
+def store_run(home: Home, run: Run, records: Iterable[Entry]) -> Run:
+    """Stores a whole run at once, and returns it as stored."""
+    with Journal(home, run) as journal:
+        for record in records:
+            journal.append(record)
+        return journal.land(run)
+
+
+def _run_ids(home: Home, suite: str | None) -> list[str]:
+    """Latest first, and at least one."""
+    rows = query(home, "select run_id, suite from runs order by started_at desc, run_id desc")
+    if not rows:
+        raise NightcheckError(
+            f"There are no runs in {short_path(home.path)} yet. "
+            "Start one with `nightcheck run SUITE`, or set NIGHTCHECK_HOME to the right folder."
+        )
+    if ids := [row["run_id"] for row in rows if suite is None or row["suite"] == storable(suite)]:
+        return ids
+    suites = sorted({row["suite"] for row in rows})
+    raise NightcheckError(f'There are no runs of suite "{suite}". {suggest(str(suite), suites)}')
+
+
+def _by_prefix(prefix: str, run_ids: list[str], suite: str | None) -> str:
+    matches = [run_id for run_id in run_ids if run_id.startswith(prefix)]
+    if not matches:
+        among = f' of suite "{suite}"' if suite else ""
+        raise NightcheckError(f'There is no run "{prefix}"{among}. {suggest(prefix, run_ids)}')
+    if len(matches) > 1:
+        shown = ", ".join(matches[:5]) + (", …" if len(matches) > 5 else "")
+        raise NightcheckError(
+            f'{len(matches)} runs start with "{prefix}": {shown}. Give more of the id.'
+        )
+    return matches[0]

@@ -1,0 +1,3 @@
+-- One row for each check of each trial.
+select run_id, case_id, repeat, unnest(result)
+from (select run_id, case_id, repeat, unnest(checks) as result from stored.trials)

@@ -1,0 +1,18 @@
+-- The chance that k trials of a case all pass (pass^k), or that any does (pass@k), averaged over
+-- the cases with at least k judged trials. Drawing the k without replacement makes it unbiased.
+with draws as (
+    select run_id, case_id, passed, failed, unnest(range(1, passed + failed + 1)) as k
+    from case_stats
+),
+chances as (
+    select
+        run_id,
+        k,
+        product(greatest(passed - k + 1, 0) / (passed + failed - k + 1)) over so_far as all_pass,
+        product(greatest(failed - k + 1, 0) / (passed + failed - k + 1)) over so_far as all_fail
+    from draws
+    window so_far as (partition by run_id, case_id order by k)
+)
+select run_id, k, avg(all_pass) as pass_all, 1 - avg(all_fail) as pass_any, count(*) as cases
+from chances
+group by run_id, k

@@ -1,0 +1,40 @@
+-- One row for each run. Until it first lands, its counts are 0 and its rates and costs null.
+-- The interval is for the pass rate on cases like these. Repeats of one case tend to agree, so
+-- it is Wilson's at 95% with each case, not each trial, as one observation.
+with totals as (
+    select *, passed / nullif(passed + failed, 0) as pass_rate from stored.totals
+)
+select
+    r.run_id,
+    r.suite,
+    r.variant,
+    r.model,
+    r.started_at,
+    r.finished_at,
+    r.status,
+    r.stopped_because,
+    r.simulated,
+    r.whole,
+    r.planned_trials,
+    coalesce(t.cases, 0) as cases,
+    coalesce(t.trials, 0) as trials,
+    coalesce(t.passed, 0) as passed,
+    coalesce(t.failed, 0) as failed,
+    coalesce(t.errors, 0) as errors,
+    t.pass_rate,
+    wilson_low(t.pass_rate, t.effective_cases) as ci_low,
+    wilson_high(t.pass_rate, t.effective_cases) as ci_high,
+    t.errors / nullif(t.trials, 0) as error_rate,
+    t.median_seconds,
+    coalesce(t.calls, 0) as calls,
+    coalesce(t.target_calls, 0) as target_calls,
+    t.cost_usd,
+    t.cost_usd / nullif(t.trials, 0) as cost_per_trial,
+    t.target_cost_usd / nullif(t.target_answers, 0) as cost_per_call,
+    t.target_cache_read_tokens / nullif(t.target_prompt_tokens, 0) as cache_hit_rate,
+    coalesce(t.input_tokens, 0) as input_tokens,
+    coalesce(t.output_tokens, 0) as output_tokens,
+    coalesce(t.cache_read_tokens, 0) as cache_read_tokens,
+    coalesce(t.cache_write_tokens, 0) as cache_write_tokens
+from stored.runs r
+left join totals t on t.run_id = r.run_id

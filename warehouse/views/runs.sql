@@ -1,0 +1,2 @@
+-- One row for each run, also while it is running.
+select * from stored.runs
