@@ -1,6 +1,7 @@
 """Defines the views: on our own connections, and in the file that other clients open."""
 
 import re
+import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -48,18 +49,26 @@ def refresh_database(home: Home) -> None:
     if home.database.exists() and stamp.exists() and stamp.read_text("utf-8") == wanted:
         return
     # A new file takes the old one's name, so whoever has that open is no obstacle.
-    with replacing(home.database) as draft, open_engine() as engine:
+    with replacing(home.database) as draft:
+        draft.write_bytes(_build_database(home))
+        # A client's log of changes to the old file does not fit the new one.
+        home.database.with_suffix(".duckdb.wal").unlink(missing_ok=True)
+    with replacing(stamp) as draft:
+        draft.write_text(wanted, "utf-8")
+
+
+def _build_database(home: Home) -> bytes:
+    # Built elsewhere, because DuckDB cannot write a database whose path holds a "?".
+    with tempfile.TemporaryDirectory() as folder, open_engine() as engine:
+        path = Path(folder, home.database.name)
         engine.execute(f"""
-            attach {literal(draft)} as warehouse (storage_version 'v1.0.0', block_size 16384);
+            attach {literal(path)} as warehouse (storage_version 'v1.0.0', block_size 16384);
             use warehouse;
             begin;
         """)
         Catalog(engine, home).define_all()
         engine.execute("commit; use memory; detach warehouse")
-        # A client's log of changes to the old file does not fit the new one.
-        home.database.with_suffix(".duckdb.wal").unlink(missing_ok=True)
-    with replacing(stamp) as draft:
-        draft.write_text(wanted, "utf-8")
+        return path.read_bytes()
 
 
 def _seed_tables(home: Home) -> None:

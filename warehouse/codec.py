@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import is_dataclass
 from datetime import datetime
 from enum import Enum
@@ -27,15 +27,12 @@ _SQL_TYPES = {
     datetime: "TIMESTAMPTZ",
 }
 
+annotations: Callable[[type], dict[str, Any]] = cache(get_type_hints)
+
 
 def storable(text: str) -> str:
     """The text as SQL sees it."""
     return text.encode(errors="backslashreplace").decode()
-
-
-@cache
-def annotations(record_type: type) -> dict[str, Any]:
-    return get_type_hints(record_type)
 
 
 def sql_type(annotation: Any) -> str:

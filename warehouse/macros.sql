@@ -5,7 +5,7 @@ create macro wilson_bound(rate, n, z) as
 
 -- The 95% interval. Its ends are exact at 0 and 1, where rounding would leave the rate outside.
 create macro wilson_low(rate, n) as
-    if(rate = 0, 0, wilson_bound(rate, n, -1.959963984540054::double));
+    case when rate = 0 then 0 else wilson_bound(rate, n, -1.959963984540054::double) end;
 
 create macro wilson_high(rate, n) as
-    if(rate = 1, 1, wilson_bound(rate, n, 1.959963984540054::double));
+    case when rate = 1 then 1 else wilson_bound(rate, n, 1.959963984540054::double) end;
