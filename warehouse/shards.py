@@ -18,6 +18,8 @@ _STREAMING = """
     set preserve_insertion_order = false;
     set disabled_optimizers = 'join_order,build_side_probe_side,common_subplan';
     set enable_external_file_cache = false;
+    set enable_caching_operators = false;
+    set write_buffer_row_group_count = 1;
 """
 _PARQUET = "format parquet, compression zstd, row_group_size_bytes '4MB', use_tmp_file false"
 
