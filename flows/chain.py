@@ -1,15 +1,17 @@
 """The order of the steps. It is written once, and runs with Prefect or without."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from typing import TypeVar
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from typing import Any, TypeVar
 
 from nightcheck.flows.job import Job, Result
-from nightcheck.schemas.records import Run
+from nightcheck.schemas.records import Outcome, Run, TrialKey
+from nightcheck.tasks.checkout import check_out, snapshot_fixtures
 from nightcheck.tasks.grading import grade
 from nightcheck.tasks.invocation import invoke, warm
 from nightcheck.tasks.landing import land
 from nightcheck.tasks.live import LiveRun
+from nightcheck.tasks.recall import recall
 from nightcheck.tasks.report.html import write_report
 from nightcheck.tasks.report.summary import summarize
 from nightcheck.tasks.shards import Shard, cut_into_shards
@@ -29,14 +31,17 @@ class Steps:
 async def run_chain(job: Job, run: Run, steps: Steps) -> Result:
     job.plan.code.activate()
     with Journal(job.home, run) as journal:
-        live = LiveRun(job.plan, run, journal, job.endpoint, job.concurrency)
+        live = LiveRun(job.plan, run, job.home, journal, job.endpoint, job.concurrency)
         guard = asyncio.create_task(job.interrupts.enforce(live))
         try:
             with job.watch(live):
-                await _fan_out(live, steps)
+                if stored := job.stored:
+                    await _each_shard(live, lambda s: _regrade_shard(live, s, steps, stored))
+                else:
+                    await _fan_out(live, steps)
         finally:
             guard.cancel()
-            await live.gateway.close()
+            await live.close()
         await steps.take("land", lambda: asyncio.to_thread(land, live))
     drift = report = None
     if job.nightly and not job.interrupts.count:
@@ -50,20 +55,46 @@ async def run_chain(job: Job, run: Run, steps: Steps) -> Result:
 
 
 async def _fan_out(live: LiveRun, steps: Steps) -> None:
+    if live.plan.fixtures:
+        await steps.take("snapshot", lambda: asyncio.to_thread(snapshot_fixtures, live))
     if live.plan.trial_count > 1 and (request := live.plan.runner.warming_request()):
         await steps.take("warm", lambda: warm(live, request))
-    async with asyncio.TaskGroup() as shards:
-        ahead: Shard | None = None
-        for shard in cut_into_shards(live.plan):
-            if live.halt.reason:
-                break
-            shards.create_task(_run_shard(live, shard, steps))
-            # One shard waits in line, so that no slot stands empty while a task starts.
-            if ahead:
-                await ahead.all_started.wait()
-            ahead = shard
+    await _each_shard(live, lambda shard: _run_shard(live, shard, steps))
+
+
+async def _each_shard(live: LiveRun, work: Callable[[Shard], Coroutine[Any, Any, None]]) -> None:
+    try:
+        async with asyncio.TaskGroup() as shards:
+            ahead: Shard | None = None
+            for shard in cut_into_shards(live.plan):
+                if live.halt.reason:
+                    break
+                shards.create_task(work(shard))
+                # One shard waits in line, so that no slot stands empty while a task starts.
+                if ahead:
+                    await ahead.all_started.wait()
+                ahead = shard
+    except ExceptionGroup as group:
+        raise group.exceptions[0] from None
 
 
 async def _run_shard(live: LiveRun, shard: Shard, steps: Steps) -> None:
-    outcomes = await steps.take("invoke", lambda: invoke(live, shard), shard.label)
-    await steps.take("layers", lambda: grade(live, outcomes), shard.label)
+    workdirs = {}
+    if live.plan.runner.runs_a_program:
+        workdirs = await steps.take(
+            "checkout", lambda: asyncio.to_thread(check_out, live, shard), shard.label
+        )
+    try:
+        trials = await steps.take("invoke", lambda: invoke(live, shard, workdirs), shard.label)
+    finally:
+        for workdir in workdirs.values():
+            await asyncio.to_thread(workdir.remove)
+    await steps.take("layers", lambda: grade(live, trials), shard.label)
+
+
+async def _regrade_shard(
+    live: LiveRun, shard: Shard, steps: Steps, outcomes: Mapping[TrialKey, Outcome]
+) -> None:
+    trials = [recall(live, outcomes, key) for key in shard.trials]
+    await steps.take("layers", lambda: grade(live, trials), shard.label)
+    shard.all_started.set()

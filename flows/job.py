@@ -1,18 +1,30 @@
 """What a flow is asked to do, and what it hands back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from nightcheck.flows.interrupts import Interrupts
 from nightcheck.schemas.errors import ExitCode
-from nightcheck.tasks.live import LiveRun
+from nightcheck.schemas.records import Outcome, Run, TrialKey
+from nightcheck.tasks.live import LiveRun, new_run
 from nightcheck.tasks.model.endpoint import Endpoint
 from nightcheck.tasks.plan import Plan
 from nightcheck.tasks.report.summary import Summary
 from nightcheck.warehouse.drift import Drift
 from nightcheck.warehouse.home import Home
+
+# What a regrade takes over from the old run.
+_OF_THE_TARGET = (
+    "variant",
+    "kind",
+    "model",
+    "simulated",
+    "prompt_hash",
+    "skill_hash",
+    "fixtures_hash",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,8 +35,18 @@ class Job:
     concurrency: int
     # Whether drift and the report follow the run.
     nightly: bool = False
+    # For a regrade: the run that is graded again, and its outcomes.
+    regrading: Run | None = None
+    stored: Mapping[TrialKey, Outcome] = field(default_factory=dict)
     interrupts: Interrupts = field(default_factory=Interrupts)
     watch: Callable[[LiveRun], AbstractContextManager[object]] = nullcontext
+
+    def open_run(self) -> Run:
+        run = new_run(self.plan)
+        if (old := self.regrading) is None:
+            return run
+        kept = {name: getattr(old, name) for name in _OF_THE_TARGET}
+        return replace(run, whole=False, regraded_from=old.run_id, **kept)
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from nightcheck._api.checking import check
     from nightcheck._api.demonstration import demo
     from nightcheck._api.history import drift, report
     from nightcheck._api.querying import sql
+    from nightcheck._api.regrading import regrade
     from nightcheck._api.running import nightly, run
     from nightcheck._api.starting import init
     from nightcheck._api.validation import validate
@@ -17,10 +19,12 @@ if TYPE_CHECKING:
 
 __all__ = [
     "NightcheckError",
+    "check",
     "demo",
     "drift",
     "init",
     "nightly",
+    "regrade",
     "report",
     "run",
     "sql",
@@ -30,10 +34,12 @@ __all__ = [
 # Loaded on first use, so that no command pays for the libraries of another.
 _MODULES = {
     "NightcheckError": "schemas.errors",
+    "check": "_api.checking",
     "demo": "_api.demonstration",
     "drift": "_api.history",
     "init": "_api.starting",
     "nightly": "_api.running",
+    "regrade": "_api.regrading",
     "report": "_api.history",
     "run": "_api.running",
     "sql": "_api.querying",

@@ -1,5 +1,6 @@
 """Turns rows into cases, each with its id and its checks."""
 
+import posixpath
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
@@ -7,8 +8,9 @@ from nightcheck.schemas.case_rows import CASE_FIELDS
 from nightcheck.schemas.errors import NightcheckError
 from nightcheck.schemas.nodes import Node
 from nightcheck.schemas.rows import Row
-from nightcheck.schemas.suite import Case, CheckSpec
+from nightcheck.schemas.suite import Case, CheckSpec, Fixture
 from nightcheck.schemas.text import counted, digest, quoted
+from nightcheck.schemas.validation import validated
 from nightcheck.schemas.yaml_nodes import parse_yaml
 
 
@@ -67,6 +69,9 @@ def _case(row: Row, variables: Collection[str], suite_checks: tuple[CheckSpec, .
     values = {name: cell.as_typed() for name, cell in cells.items()}
     # Default ids rest on this. A new field joins it only where given, or histories would end.
     met = {name: value for name, value in values.items() if name == "input" or name in variables}
+    fixture = _fixture(cells["fixture"]) if "fixture" in cells else None
+    if fixture:
+        met["fixture"] = [fixture.git, fixture.path and posixpath.normpath(fixture.path)]
     expected = values.get("expected")
     checks = suite_checks + (check_specs(cells["checks"]) if "checks" in cells else ())
     if not checks and expected is not None:
@@ -79,9 +84,20 @@ def _case(row: Row, variables: Collection[str], suite_checks: tuple[CheckSpec, .
         tags=tuple(dict.fromkeys(_label(tag, "A tag") for tag in tags)),
         checks=checks,
         columns={name: value for name, value in values.items() if name not in CASE_FIELDS},
+        fixture=fixture,
+        golden=_label(cells["golden"], "A golden folder") if "golden" in cells else None,
+        given_hash=digest(met),
         content_hash=digest([met, expected]),
         place=row.place,
     )
+
+
+def _fixture(node: Node) -> Fixture:
+    written = node.as_typed()
+    if isinstance(written, dict) and "ref" in written:
+        # A commit such as 1234e56 would read as a number.
+        written["ref"] = node.get("ref").as_typed()
+    return validated(Fixture, written, node, prefix="fixture: ")
 
 
 def _label(node: Node, noun: str) -> str:
@@ -100,6 +116,8 @@ def _refuse_clash(first: Case, second: Case, id_given: bool) -> None:
             f"{lines} give the target the same, but expect {quoted(first.expected, 40)} and "
             f"{quoted(second.expected, 40)}. Remove one, or give each an id."
         )
+    elif first.fixture != second.fixture:
+        message = f"{lines} differ only in the ref or excludes of their fixture. Give each an id."
     elif _written_checks(first) != _written_checks(second):
         message = (
             f"{lines} give the target the same, but have different checks. "

@@ -13,7 +13,7 @@ from nightcheck.schemas.nodes import Node
 from nightcheck.schemas.prompts import placeholders, render_prompt
 from nightcheck.schemas.rows import Table
 from nightcheck.schemas.selection import sample_cases
-from nightcheck.schemas.suite import Case, Suite
+from nightcheck.schemas.suite import TARGET_KINDS, Case, Suite
 from nightcheck.schemas.suite_file import CaseFile, SuiteFile
 from nightcheck.schemas.validation import validated
 from nightcheck.schemas.variants import Variant, load_variants
@@ -29,6 +29,7 @@ def load_suite(path: Path) -> Suite:
     root = _read_document(file)
     # A key with nothing under it, as when its lines are commented out, counts as left out.
     given = {key: value for key, value in root.setting().items() if value is not None}
+    _require_known_kind(root.get("target").get("kind"))
     written = validated(SuiteFile, given, root)
     variants = load_variants(written, root)
     warnings: list[str] = []
@@ -37,6 +38,7 @@ def load_suite(path: Path) -> Suite:
         file=file,
         name=(root.get("name").as_typed() or "").strip() or file.stem,
         targets={name: variant.target for name, variant in variants.items()},
+        target_place=root.get("target").place,
         cases=tuple(cases),
         repeats=written.repeats,
         gate=written.gate,
@@ -58,10 +60,16 @@ def _read_document(file: Path) -> Node:
     return documents[0]
 
 
+def _require_known_kind(node: Node) -> None:
+    if node.value is not None and (kind := str(node.plain())) not in TARGET_KINDS:
+        message = f'target.kind cannot be "{kind}". {suggest(kind, TARGET_KINDS)}'
+        raise NightcheckError(message, node.place)
+
+
 def _load_cases(
     written: SuiteFile, root: Node, variants: list[Variant], warnings: list[str]
 ) -> list[Case]:
-    in_systems = {name for each in variants for name in placeholders(each.target.system or "")}
+    in_systems = {name for each in variants for name in placeholders(each.system)}
     in_prompts = {name for each in variants for name in each.variables}
     variables = (in_systems | in_prompts) - _HIDDEN_FIELDS
     source = CaseFile(file=written.cases) if isinstance(written.cases, str) else written.cases
@@ -75,7 +83,7 @@ def _load_cases(
     _require_checks(cases, table)
     if isinstance(source, CaseFile) and source.sample:
         cases = sample_cases(cases, source.sample)
-    for prompt in dict.fromkeys(variant.target.prompt for variant in variants):
+    for prompt in dict.fromkeys(each.prompt for each in variants if each.prompt is not None):
         _require_messages(prompt, cases)
     return cases
 
@@ -87,7 +95,7 @@ def _require_variables(variant: Variant, table: Table) -> None:
             raise NightcheckError(_no_such_variable(name, usable), variant.prompt_place)
     needed = [name for name, required in variant.variables.items() if required]
     # A case that lacked one of these would be sent the placeholder itself.
-    needed += sorted(placeholders(variant.target.system or "").intersection(usable))
+    needed += sorted(placeholders(variant.system).intersection(usable))
     for row in table.rows:
         for name in needed:
             if name not in row.cells:

@@ -133,6 +133,19 @@ class Event:
     happened_at: datetime | None = None
 
 
+@dataclass(kw_only=True)
+class StoredFile:
+    """A file whose bytes are kept in the home, under their hash."""
+
+    path: str
+    # None for a file that was deleted.
+    sha256: str | None = None
+    size: int = 0
+    executable: bool = False
+    link: str | None = None
+    masked: bool = False
+
+
 @dataclass(frozen=True)
 class Problem:
     """Why a trial cannot pass: a fail if it is the target's doing, or else an error."""
@@ -154,6 +167,16 @@ class Outcome:
     stop_reason: str | None = None
     seconds: float = 0.0
     events: list[Event] = field(default_factory=list)
+    # False where only files were handed in, so that a missing event proves nothing.
+    events_recorded: bool = True
+    # A hash of what the target met. A regrade leaves out a case that has changed since.
+    given_hash: str | None = None
+    fixture_revision: str | None = None
+    fixture_commit: str | None = None
+    # The files that differ from the fixture at the end.
+    files: list[StoredFile] = field(default_factory=list)
+    # None unless the target is a skill.
+    skill_loaded: bool | None = None
 
     @property
     def key(self) -> TrialKey:
@@ -187,6 +210,9 @@ class TrialResult:
     # The part of the output that `equals` compared, where it got that far.
     answer: str | None = None
     seconds: float | None = None
+    skill_loaded: bool | None = None
+    fixture_revision: str | None = None
+    fixture_commit: str | None = None
     tags: list[str] = field(default_factory=list)
     checks: list[CheckResult] = field(default_factory=list)
 

@@ -1,10 +1,20 @@
 """A suite as the rest of the program sees it, once it is loaded and found valid."""
 
+import posixpath
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    Tag,
+    field_validator,
+    model_validator,
+)
 
 from nightcheck.schemas.errors import Place
 
@@ -25,7 +35,49 @@ class Options(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
 
-class ModelTarget(Options):
+class Fixture(Options):
+    """The files that each trial starts with."""
+
+    path: str | None = None
+    """A folder; with `git`, one within the repository."""
+    git: str | None = None
+    """A repository, as a folder or a URL."""
+    ref: str = Field(default="HEAD", coerce_numbers_to_str=True)
+    """A branch, tag or commit."""
+    exclude: tuple[str, ...] = ()
+    """What to leave out, as in a .gitignore file."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_folder(cls, written: object) -> object:
+        return {"path": written} if isinstance(written, str) else written
+
+    @model_validator(mode="after")
+    def _names_a_source(self) -> Self:
+        if not self.git and (not self.path or "ref" in self.model_fields_set):
+            raise ValueError('Give a folder as "path", or a repository as "git" with its "ref".')
+        return self
+
+
+class TargetBase(Options):
+    model: str | None = None
+    fixture: Fixture | str | None = None
+    """The fixture of the cases that name none."""
+    output_file: str | None = None
+    """The output is this file of the workdir."""
+    timeout: float = Field(default=600, gt=0)
+    """Seconds for one trial, without queueing and back-off."""
+
+    @field_validator("output_file")
+    @classmethod
+    def _within_the_workdir(cls, written: str | None) -> str | None:
+        path = written and posixpath.normpath(written)
+        if path and path.split("/")[0] in ("", ".."):
+            raise ValueError("Give a path within the workdir, such as report.json.")
+        return path
+
+
+class ModelTarget(TargetBase):
     """A prompt, sent to the Messages API."""
 
     kind: Literal["model"] = "model"
@@ -42,11 +94,56 @@ class ModelTarget(Options):
     max_tokens: Count = 4096
     params: dict[str, Any] = {}
     """Further request fields, passed to the API as they are."""
-    timeout: float = Field(default=600, gt=0)
+
+    @field_validator("output_file")
+    @classmethod
+    def _writes_no_files(cls, written: str | None) -> None:
+        if written:
+            raise ValueError("A model target writes no files: its output is its reply.")
+
+
+class Permissions(Options):
+    """Rules as Claude Code writes them, such as `Bash(pytest:*)`. All else is denied."""
+
+    allow: tuple[str, ...] = ()
+    ask: tuple[str, ...] = ()
+    """These need a person's approval."""
+    deny: tuple[str, ...] = ()
+
+
+class SkillTarget(TargetBase):
+    """A skill, run by Claude Code in a fresh copy of the fixture."""
+
+    kind: Literal["skill"]
+    skill: str | None = None
+    """A folder with SKILL.md, or a plugin's folder. With none, plain Claude Code runs."""
+    model: str | None = None
+    """The model's id. By default, Claude Code's own choice."""
+    prompt: str = "{{ input }}"
+    """The request, as a Jinja template over `input` and the case's other columns."""
+    permissions: Permissions = Permissions()
+    max_turns: Count = 100
+    must_load: bool = True
+    """Fail a trial in which the skill was never loaded."""
+    pass_env: tuple[str, ...] = ()
+    """Environment variables that the skill may see, beyond the basic ones."""
+    timeout: float = Field(default=1800, gt=0)
     """Seconds for one trial, without queueing and back-off."""
 
 
-Target = ModelTarget
+TARGET_KINDS = ("model", "skill")
+
+
+def _kind_of(target: Any) -> str:
+    """In brackets, or an error's path could not tell it from the key of the same name."""
+    kind = target.get("kind") if isinstance(target, dict) else None
+    return f"<{kind or 'model'}>"
+
+
+Target = Annotated[
+    Annotated[ModelTarget, Tag("<model>")] | Annotated[SkillTarget, Tag("<skill>")],
+    Discriminator(_kind_of),
+]
 
 
 class Gate(Options):
@@ -93,7 +190,10 @@ class Case:
     # The suite's checks and then the case's own, or the one that the case implies.
     checks: tuple[CheckSpec, ...] = ()
     columns: dict[str, Any] = field(default_factory=dict)
-    # A hash of what the target meets and of what is expected of it.
+    fixture: Fixture | None = None
+    golden: str | None = None
+    # A hash of what the target meets, and one of that and of what is expected of it.
+    given_hash: str
     content_hash: str
     place: Place
 
@@ -104,6 +204,7 @@ class Suite:
     name: str
     # By variant, the default first. A `system_file` has been read into `system`.
     targets: dict[str, Target]
+    target_place: Place
     cases: tuple[Case, ...]
     repeats: int
     gate: Gate

@@ -12,7 +12,7 @@ from pydantic import (
     Tag,
 )
 
-from nightcheck.schemas.suite import Count, Gate, Options, Price, Target
+from nightcheck.schemas.suite import Count, Fixture, Gate, Options, Price, Target
 
 
 class Check(RootModel[str | dict[str, Any]]):
@@ -34,6 +34,10 @@ class CaseEntry(BaseModel):
     """Labels to select the case by."""
     checks: list[Check] = []
     """Checks for this case, in addition to the suite's."""
+    fixture: Fixture | str | None = None
+    """The files that each trial starts with: a folder, or a ref of a git repository."""
+    golden: str | None = None
+    """A folder of outputs that are known to be right, for `check` and `mutate`."""
 
 
 class CaseFile(Options):

@@ -137,7 +137,7 @@ def _keys(model_cls: type[BaseModel], location: Sequence[str | int]) -> list[str
 def _tags_of(model: type[BaseModel]) -> tuple[str, ...]:
     """What pydantic may call the model as a member of a union."""
     kind = model.model_fields.get("kind")
-    return (model.__name__, *get_args(kind.annotation if kind else None))
+    return (model.__name__, *(f"<{name}>" for name in get_args(kind.annotation if kind else None)))
 
 
 def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:

@@ -7,7 +7,7 @@ from nightcheck.schemas.encoding import read_text
 from nightcheck.schemas.errors import NightcheckError, Place
 from nightcheck.schemas.nodes import Node
 from nightcheck.schemas.prompts import prompt_variables
-from nightcheck.schemas.suite import DEFAULT_VARIANT, Target
+from nightcheck.schemas.suite import DEFAULT_VARIANT, ModelTarget, Target
 from nightcheck.schemas.suite_file import SuiteFile
 from nightcheck.schemas.validation import validated
 
@@ -17,6 +17,9 @@ _SYSTEM_KEYS = {"system", "system_file"}
 @dataclass(frozen=True)
 class Variant:
     target: Target
+    # None and empty for a kind of target that has none.
+    prompt: str | None
+    system: str
     # The variables of its prompt, and whether a case must have each.
     variables: dict[str, bool]
     prompt_place: Place
@@ -57,7 +60,7 @@ def _variant(target: Target, own: Node, base: Node) -> Variant:
     def place_of(key: str) -> Place:
         return (base if own.get(key).value is None else own).get(key).place
 
-    if target.system_file is not None:
+    if isinstance(target, ModelTarget) and target.system_file is not None:
         place = place_of("system_file")
         if target.system is not None:
             raise NightcheckError('Give "system" or "system_file", not both.', place)
@@ -67,4 +70,6 @@ def _variant(target: Target, own: Node, base: Node) -> Variant:
             raise NightcheckError(message, place)
         target = target.model_copy(update={"system": system})
     prompt_place = place_of("prompt")
-    return Variant(target, prompt_variables(target.prompt, prompt_place), prompt_place)
+    prompt = getattr(target, "prompt", None)
+    variables = {} if prompt is None else prompt_variables(prompt, prompt_place)
+    return Variant(target, prompt, getattr(target, "system", None) or "", variables, prompt_place)

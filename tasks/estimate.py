@@ -28,7 +28,7 @@ def estimate(plan: Plan) -> Estimate:
         return Estimate()
     shared = plan.trial_count > 1 and plan.runner.shares_prefix
     calls = plan.trial_count + (shared and plan.runner.warming_request() is not None)
-    prices, model = Prices(plan.suite.prices), plan.target.model
+    prices, model = Prices(plan.suite.prices), str(plan.target.model)
     if not prices.knows(model):
         return Estimate(calls)
 

@@ -1,16 +1,18 @@
 """The steps that call the target: warm its cache, then fan out."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
-from nightcheck.schemas.records import Outcome, Role, TrialKey
+from nightcheck.schemas.records import Role, TrialKey
+from nightcheck.tasks.checks.evidence import Evidence
+from nightcheck.tasks.files.workdir import Workdir
 from nightcheck.tasks.halt import HaltedError
 from nightcheck.tasks.live import LiveRun
 from nightcheck.tasks.model.gateway import Caller
 from nightcheck.tasks.model.request import Request
 from nightcheck.tasks.shards import Shard
-from nightcheck.tasks.targets.base import EndedError, Stage
+from nightcheck.tasks.trial import run_trial
 
 WARMING_PATIENCE = 120
 
@@ -24,8 +26,10 @@ async def warm(live: LiveRun, request: Request) -> None:
     live.cold = any(reply.error for reply in replies)
 
 
-async def invoke(live: LiveRun, shard: Shard) -> list[Outcome]:
-    """The outcomes of the shard's trials, but for those that a halt left unfinished."""
+async def invoke(
+    live: LiveRun, shard: Shard, workdirs: Mapping[TrialKey, Workdir]
+) -> list[Evidence]:
+    """The evidence of the shard's trials, but for those that a halt left unfinished."""
     started = []
     async with live.starting:
         for key in shard.trials:
@@ -33,7 +37,7 @@ async def invoke(live: LiveRun, shard: Shard) -> list[Outcome]:
             if live.halt.reason:
                 live.trial_slots.release()
                 break
-            trial = live.spawn(_run_trial(live, key))
+            trial = live.spawn(run_trial(live, key, workdirs.get(key)))
             trial.add_done_callback(lambda _: live.trial_slots.release())
             started.append(trial)
             if live.cold:
@@ -53,15 +57,3 @@ async def finished(tasks: Iterable["asyncio.Task[T]"]) -> list[T]:
         elif not isinstance(result, HaltedError | asyncio.CancelledError):
             raise result
     return results
-
-
-async def _run_trial(live: LiveRun, key: TrialKey) -> Outcome:
-    outcome = Outcome(case_id=key.case_id, repeat=key.repeat)
-    stage = Stage(live.plan.cases[key.case_id], outcome, live.gateway, live.plan.target.timeout)
-    try:
-        await live.plan.runner.run(stage)
-    except EndedError as ended:
-        outcome.problem = ended.problem
-    outcome.seconds = stage.clock.seconds
-    live.record(outcome)
-    return outcome

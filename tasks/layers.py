@@ -1,14 +1,29 @@
 """Runs a trial's free checks, cheapest layer first."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from nightcheck.schemas.records import CheckResult, Layer, Status
 from nightcheck.tasks.checks.base import Check, Finding
-from nightcheck.tasks.checks.evidence import Evidence, MisshapenError, UnreadableError
+from nightcheck.tasks.checks.evidence import (
+    MISSHAPEN,
+    CannotTellError,
+    Evidence,
+    SkipError,
+    UnreadableError,
+)
 from nightcheck.tasks.user_code import describe_exception
 
 MOST_FINDINGS_SHOWN = 20
 _GRAVEST_FIRST = (Status.FAIL, Status.ERROR, Status.UNKNOWN, Status.WARNING, Status.PASS)
+
+
+def link(trials: Iterable[Evidence]) -> None:
+    """Lets each trial see the others of its repeat."""
+    by_repeat: dict[int, dict[str, Evidence]] = defaultdict(dict)
+    for evidence in trials:
+        evidence.others = same_repeat = by_repeat[evidence.outcome.repeat]
+        same_repeat[evidence.case.id] = evidence
 
 
 def run_layers(checks: Iterable[Check], evidence: Evidence) -> list[CheckResult]:
@@ -26,26 +41,33 @@ def skipped(check: Check, why: str) -> CheckResult:
 
 def _run(check: Check, evidence: Evidence) -> Iterator[CheckResult]:
     try:
-        if check.when and not check.when.find(evidence.document):
-            yield skipped(check, f"{check.when} matches nothing.")
-            return
+        if check.when and not evidence.find(check.when, check.subject):
+            raise SkipError(f"{check.when} matches nothing.")
         result = result_of(check, list(check.findings(evidence)))
-        evidence.misshapen |= check.runs_in is Layer.SHAPE and result.status is Status.FAIL
+        if check.runs_in is Layer.SHAPE and result.status is Status.FAIL:
+            evidence.mark_misshapen(check.subject)
         yield result
-    except MisshapenError:
-        yield skipped(check, "The document failed the shape layer.")
+    except SkipError as why:
+        yield skipped(check, str(why))
+    except CannotTellError as why:
+        yield result_of(check, [Finding(str(why), Status.UNKNOWN)])
     except UnreadableError as error:
-        result = result_of(check, [Finding(str(error), error.status)])
-        if check.runs_in is Layer.SHAPE or result.status is Status.WARNING:
-            yield result
-        else:
-            # No shape check spoke for this document, but its fault is one of shape all the same.
-            result.layer, result.check_name = Layer.SHAPE, "json"
-            yield from (result, skipped(check, "The document failed the shape layer."))
-        evidence.misshapen |= result.status is not Status.WARNING
+        yield from _unreadable(check, evidence, error)
     except Exception as error:
         message = f"The check raised {describe_exception(error)}."
         yield result_of(check, [Finding(message, Status.ERROR)])
+
+
+def _unreadable(check: Check, evidence: Evidence, error: UnreadableError) -> list[CheckResult]:
+    result = result_of(check, [Finding(str(error), error.status)])
+    if result.status is Status.WARNING:
+        return [result]
+    evidence.mark_misshapen(error.file)
+    if check.runs_in is Layer.SHAPE:
+        return [result]
+    # No shape check spoke for this document, but its fault is one of shape all the same.
+    result.layer, result.check_name = Layer.SHAPE, "json"
+    return [result, skipped(check, MISSHAPEN)]
 
 
 def result_of(check: Check, findings: list[Finding]) -> CheckResult:

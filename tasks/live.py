@@ -5,20 +5,27 @@ import json
 from collections import Counter
 from collections.abc import Coroutine
 from dataclasses import asdict, dataclass, field
-from typing import Any, TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from nightcheck.schemas.errors import ExitCode, NightcheckError
 from nightcheck.schemas.records import Call, Outcome, Run, TrialResult, Verdict
 from nightcheck.schemas.text import digest
 from nightcheck.tasks.checks import identity
+from nightcheck.tasks.files.archive import Archive, Snapshot
+from nightcheck.tasks.files.tree import Tree
 from nightcheck.tasks.halt import Halt
 from nightcheck.tasks.masking import Mask
 from nightcheck.tasks.model.endpoint import Endpoint
 from nightcheck.tasks.model.gateway import Gateway
 from nightcheck.tasks.model.prices import Prices
 from nightcheck.tasks.plan import Plan
+from nightcheck.warehouse.home import Home
 from nightcheck.warehouse.journal import Journal
 from nightcheck.warehouse.runs import new_run_id
+
+if TYPE_CHECKING:
+    from nightcheck.tasks.proxy import Proxy
 
 T = TypeVar("T")
 
@@ -46,7 +53,13 @@ class Tally:
 
 class LiveRun:
     def __init__(
-        self, plan: Plan, run: Run, journal: Journal, endpoint: Endpoint, concurrency: int
+        self,
+        plan: Plan,
+        run: Run,
+        home: Home,
+        journal: Journal,
+        endpoint: Endpoint,
+        concurrency: int,
     ) -> None:
         self.plan = plan
         self.run = run
@@ -62,7 +75,24 @@ class LiveRun:
         # Whether the shared prefix has yet to be written to the cache.
         self.cold = plan.runner.shares_prefix
         self.mask = Mask([endpoint.key])
+        self.archive = Archive(home, self.mask)
+        # By case id, once the fixtures are frozen.
+        self.fixtures: dict[str, Snapshot] = {}
         self._in_flight: set[asyncio.Task[Any]] = set()
+
+    @cached_property
+    def proxy(self) -> "Proxy":
+        from nightcheck.tasks.proxy import Proxy
+
+        return Proxy()
+
+    def fixture_of(self, case_id: str) -> Tree:
+        return self.fixtures[case_id].tree if case_id in self.fixtures else Tree()
+
+    async def close(self) -> None:
+        if "proxy" in vars(self):
+            await self.proxy.close()
+        await self.gateway.close()
 
     def record(self, record: Call | Outcome | TrialResult) -> None:
         try:
@@ -96,6 +126,7 @@ def new_run(plan: Plan) -> Run:
         repeats=plan.repeats,
         whole=plan.selection.whole,
         prompt_hash=plan.runner.prompt_hash,
+        skill_hash=plan.runner.skill_hash,
         cases_hash=digest(sorted((case.id, case.content_hash) for case in cases)),
         checks_hash=digest(sorted({identity(spec) for case in cases for spec in case.checks})),
         suite_file=str(plan.suite.file),

@@ -34,6 +34,9 @@ class Mask:
                 text = text.replace(secret, MASK)
         return _ANTHROPIC_KEY.sub(MASK, text) if "sk-ant-" in text else text
 
+    def data(self, data: bytes) -> bytes:
+        return self.text(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+
     def record(self, record: T) -> T:
         """A masked copy. The original stays whole, for the checks."""
         masked: T = self._value(record)

@@ -1,16 +1,18 @@
 """Turns a suite and the user's choices into the runs to make. It calls nothing."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from nightcheck.schemas.errors import NightcheckError, Place, suggest
 from nightcheck.schemas.loading import load_suite
 from nightcheck.schemas.records import TrialKey
 from nightcheck.schemas.selection import select_cases
-from nightcheck.schemas.suite import DEFAULT_VARIANT, Case, CheckSpec, Suite, Target
+from nightcheck.schemas.suite import DEFAULT_VARIANT, Case, CheckSpec, Fixture, Suite, Target
 from nightcheck.tasks.checks import build_check, identity
 from nightcheck.tasks.checks.base import Check, Surroundings
+from nightcheck.tasks.files.fixtures import Source, find_fixture
 from nightcheck.tasks.model.prices import Prices
 from nightcheck.tasks.targets import build_runner
 from nightcheck.tasks.targets.base import Runner
@@ -33,18 +35,25 @@ class Selection:
         return not (self.smoke or self.cases or self.tags)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Plan:
-    """One run, before it starts."""
+    """One run, before it starts. Its mappings are by case id."""
 
     suite: Suite
     selection: Selection
     variant: str
     target: Target
-    runner: Runner
     cases: dict[str, Case]
     checks: dict[str, tuple[Check, ...]]
+    fixtures: dict[str, Source]
     code: UserCode
+    # The trials to make, where these are not all repeats of all cases.
+    only: frozenset[TrialKey] | None = None
+
+    @cached_property
+    def runner(self) -> Runner:
+        """Made on first use, since checking stored files needs no target."""
+        return build_runner(self.suite, self.target, list(self.cases.values()))
 
     @property
     def repeats(self) -> int:
@@ -52,35 +61,48 @@ class Plan:
 
     @property
     def trial_count(self) -> int:
-        return len(self.cases) * self.repeats
+        return len(self.cases) * self.repeats if self.only is None else len(self.only)
 
-    def trials(self) -> Iterator[TrialKey]:
-        """Every case once before any twice, so that a stopped run still covers them all."""
-        for repeat in range(1, self.repeats + 1):
-            for case_id in self.cases:
-                yield TrialKey(case_id, repeat)
+    @cached_property
+    def related(self) -> dict[str, set[str]]:
+        """The cases that each case is compared with."""
+        return {case_id: _related(checks) for case_id, checks in self.checks.items()}
 
     def warnings(self) -> Iterator[str]:
         yield from self.suite.warnings
-        if not Prices(self.suite.prices).knows(self.target.model):
+        model = self.target.model
+        if model and not Prices(self.suite.prices).knows(model):
             yield (
-                f'The price of "{self.target.model}" is not known, so its cost will be null. '
+                f'The price of "{model}" is not known, so its cost will be null. '
                 "Give it under `prices` in the suite."
             )
 
 
 def plan_suite(file: Path, selection: Selection) -> list[Plan]:
     """One plan for each variant chosen."""
-    suite = load_suite(file)
+    return plan_runs(load_suite(file), selection)
+
+
+def plan_runs(suite: Suite, selection: Selection) -> list[Plan]:
     surroundings = Surroundings(suite.folder, UserCode(suite.folder))
-    cases = {case.id: case for case in select_cases(suite, selection.cases, selection.tags)}
-    checks = _build_checks(cases, surroundings)
+    sources: dict[Fixture, Source] = {}
     plans = []
     for variant, target in _targets(suite, selection).items():
-        runner = build_runner(target, list(cases.values()))
-        plans.append(
-            Plan(suite, selection, variant, target, runner, cases, checks, surroundings.code)
+        cases, checks = _cases_and_checks(suite, selection, target, surroundings)
+        for case in cases.values():
+            if case.fixture and case.fixture not in sources:
+                sources[case.fixture] = find_fixture(case.fixture, suite.folder, case.place)
+        plan = Plan(
+            suite=suite,
+            selection=selection,
+            variant=variant,
+            target=target,
+            cases=cases,
+            checks=checks,
+            fixtures={case.id: sources[case.fixture] for case in cases.values() if case.fixture},
+            code=surroundings.code,
         )
+        plans.append(plan)
     return plans
 
 
@@ -99,21 +121,41 @@ def _targets(suite: Suite, selection: Selection) -> dict[str, Target]:
     }
 
 
-def _build_checks(
-    cases: dict[str, Case], surroundings: Surroundings
-) -> dict[str, tuple[Check, ...]]:
+def _cases_and_checks(
+    suite: Suite, selection: Selection, target: Target, surroundings: Surroundings
+) -> tuple[dict[str, Case], dict[str, tuple[Check, ...]]]:
+    """The chosen cases, and those that they are compared with."""
+    known = {case.id: case for case in suite.cases}
+    fixture = None if target.fixture is None else Fixture.model_validate(target.fixture)
     built: dict[str, Check] = {}
+    cases: dict[str, Case] = {}
+    checks: dict[str, tuple[Check, ...]] = {}
+    wanted = list(select_cases(suite, selection.cases, selection.tags))
+    for case in wanted:
+        if case.id in cases:
+            continue
+        cases[case.id] = case = replace(case, fixture=case.fixture or fixture)
+        checks[case.id] = tuple(_check_for(case, spec, built, surroundings) for spec in case.checks)
+        for other in sorted(_related(checks[case.id])):
+            if other not in known:
+                message = f'There is no case "{other}" to compare with. {suggest(other, known)}'
+                raise NightcheckError(message, case.place)
+            wanted.append(known[other])
+    return cases, checks
 
-    def check_for(case: Case, spec: CheckSpec) -> Check:
-        if (key := identity(spec)) not in built:
-            built[key] = build_check(spec, surroundings)
-        try:
-            built[key].accept(case)
-        except ValueError as error:
-            message = f'{spec.name} cannot check case "{case.id}": {error}.'
-            raise NightcheckError(message, case.place) from None
-        return built[key]
 
-    return {
-        case.id: tuple(check_for(case, spec) for spec in case.checks) for case in cases.values()
-    }
+def _check_for(
+    case: Case, spec: CheckSpec, built: dict[str, Check], surroundings: Surroundings
+) -> Check:
+    if (key := identity(spec)) not in built:
+        built[key] = build_check(spec, surroundings)
+    try:
+        built[key].accept(case)
+    except ValueError as error:
+        message = f'{spec.name} cannot check case "{case.id}": {error}.'
+        raise NightcheckError(message, case.place) from None
+    return built[key]
+
+
+def _related(checks: tuple[Check, ...]) -> set[str]:
+    return {other for check in checks if (other := check.related_case) is not None}

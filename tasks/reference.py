@@ -14,9 +14,10 @@ from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from nightcheck.schemas.suite import Options
 from nightcheck.schemas.suite_file import SuiteFile
-from nightcheck.tasks.checks import CHECKS
+from nightcheck.tasks.checks import KEYWORDS, check_class
 from nightcheck.tasks.checks.base import Check
 
+CHECKS = {keyword: check_class(keyword) for keyword in KEYWORDS}
 SCHEMA_FILE = Path("schemas/suite.schema.json")
 CHECKS_PAGE = Path("docs/checks.md")
 _GENERATED = re.compile(r"(?<=<!-- generated -->\n).*?(?=<!-- end -->)", re.S)

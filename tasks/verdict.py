@@ -39,6 +39,9 @@ def conclude(evidence: Evidence, results: list[CheckResult]) -> TrialResult:
         output=outcome.output,
         answer=evidence.answer,
         seconds=outcome.seconds,
+        skill_loaded=outcome.skill_loaded,
+        fixture_revision=outcome.fixture_revision,
+        fixture_commit=outcome.fixture_commit,
         tags=list(case.tags),
         checks=results,
     )

@@ -62,9 +62,12 @@ class Runs:
         jobs = [self._job(plan, home) for plan in plans]
         for warning in dict.fromkeys(warning for plan in plans for warning in plan.warnings()):
             self.audience.warn(warning)
+        return self.launch_all(jobs)
+
+    def launch_all(self, jobs: list[Job]) -> Answer:
         results = []
-        direct = self.options.get("direct") or selection.smoke
-        with nullcontext() if direct else prefect_server(home) as server:
+        direct = self.options.get("direct") or self.options.get("smoke")
+        with nullcontext() if direct else prefect_server(jobs[0].home) as server:
             if server and server.process:
                 self.audience.say("Starting an embedded Prefect server. --direct needs none.")
             for job in jobs:
@@ -87,7 +90,8 @@ class Runs:
 
     def _job(self, plan: Plan, home: Home) -> Job:
         endpoint = Endpoint.from_environment()
-        endpoint.require()
+        if plan.runner.needs_key:
+            endpoint.require()
         concurrency = at_least_one("concurrency", self.options.get("concurrency"))
         return Job(
             plan=plan,

@@ -16,6 +16,8 @@ COMMANDS = (
     "init",
     "validate",
     "run",
+    "check",
+    "regrade",
     "nightly",
     "drift",
     "report",

@@ -1,16 +1,35 @@
 """The checks, and the way from a line of a suite to one of them."""
 
+from importlib import import_module
+
 from nightcheck.schemas.errors import NightcheckError, suggest
 from nightcheck.schemas.suite import CheckSpec
 from nightcheck.schemas.text import digest
 from nightcheck.schemas.validation import validated
 from nightcheck.tasks.checks.base import Check, Surroundings
-from nightcheck.tasks.checks.equals import Equals
-from nightcheck.tasks.checks.python import Python
-from nightcheck.tasks.checks.schema import Schema
-from nightcheck.tasks.checks.value import Value
 
-CHECKS: dict[str, type[Check]] = {check.keyword: check for check in (Schema, Equals, Value, Python)}
+# Each is the class of that name in the module of that name, loaded when a suite uses it.
+KEYWORDS = (
+    "schema",
+    "unique",
+    "references",
+    "quotes",
+    "absence",
+    "hatches",
+    "forbid",
+    "equals",
+    "value",
+    "same",
+    "files",
+    "command",
+    "agreement",
+    "python",
+)
+
+
+def check_class(keyword: str) -> type[Check]:
+    found: type[Check] = getattr(import_module(f"{__name__}.{keyword}"), keyword.title())
+    return found
 
 
 def identity(spec: CheckSpec) -> str:
@@ -19,14 +38,15 @@ def identity(spec: CheckSpec) -> str:
 
 
 def build_check(spec: CheckSpec, surroundings: Surroundings) -> Check:
-    kind = CHECKS.get(spec.name)
-    if kind is None:
-        message = f'There is no check "{spec.name}". {suggest(spec.name, CHECKS)}'
+    if spec.name not in KEYWORDS:
+        message = f'There is no check "{spec.name}". {suggest(spec.name, KEYWORDS)}'
         raise NightcheckError(message, spec.place)
+    kind = check_class(spec.name)
     options = {} if spec.options is None else spec.options
     if not isinstance(options, dict):
         if kind.shorthand is None:
-            message = f"{spec.name} takes a mapping of options: {', '.join(kind.model_fields)}."
+            names = (field.alias or name for name, field in kind.model_fields.items())
+            message = f"{spec.name} takes a mapping of options: {', '.join(names)}."
             raise NightcheckError(message, spec.place)
         options = {kind.shorthand: options}
     check = validated(kind, options, spec.place, prefix=f"{spec.name}: ")

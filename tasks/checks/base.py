@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Literal
 
+from pydantic import Field
+
 from nightcheck.schemas.errors import suggest
 from nightcheck.schemas.records import Layer, Status
 from nightcheck.schemas.suite import Case, Options
@@ -40,7 +42,6 @@ class Surroundings:
 class Check(Options, ABC):
     """A check's fields are its options in the suite file."""
 
-    keyword: ClassVar[str]
     home_layer: ClassVar[Layer]
     # The option that a bare value stands for, as in `schema: FILE`.
     shorthand: ClassVar[str | None] = None
@@ -54,11 +55,21 @@ class Check(Options, ABC):
 
     @property
     def label(self) -> str:
-        return self.name or self.keyword
+        return self.name or type(self).__name__.lower()
 
     @property
     def runs_in(self) -> Layer:
         return self.home_layer
+
+    @property
+    def subject(self) -> str | None:
+        """The file that the check reads. None stands for the output."""
+        return None
+
+    @property
+    def related_case(self) -> str | None:
+        """Another case whose trial the check needs."""
+        return None
 
     def prepare(self, surroundings: Surroundings) -> None:
         """Loads what the options name. A ValueError says what is wrong with them."""
@@ -68,3 +79,14 @@ class Check(Options, ABC):
 
     @abstractmethod
     def findings(self, evidence: Evidence) -> Iterator[Finding]: ...
+
+
+class DocumentCheck(Check):
+    """A check of one document."""
+
+    within: str | None = Field(default=None, alias="in")
+    """Read this file of the workdir, not the output."""
+
+    @property
+    def subject(self) -> str | None:
+        return self.within

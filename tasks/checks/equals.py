@@ -5,16 +5,15 @@ from typing import Any
 from nightcheck.schemas.records import Layer
 from nightcheck.schemas.suite import Case
 from nightcheck.schemas.text import as_text, quoted
-from nightcheck.tasks.checks.base import Check, Finding
+from nightcheck.tasks.checks.base import DocumentCheck, Finding
 from nightcheck.tasks.checks.evidence import Evidence
 from nightcheck.tasks.checks.options import JsonPath, Regex
 from nightcheck.tasks.json_finder import BrokenJsonError, parse_json, same_json
 
 
-class Equals(Check):
+class Equals(DocumentCheck):
     """The output is the case's `expected`, outer white space aside."""
 
-    keyword = "equals"
     home_layer = Layer.EXPECTATIONS
 
     ignore_case: bool = False
@@ -41,15 +40,17 @@ class Equals(Check):
             yield Finding(f"Expected {quoted(expected)}, got {quoted(shown)}.")
 
     def _answer(self, evidence: Evidence) -> Any:
-        answer: Any = evidence.output
+        answer: Any
         if self.at:
-            values = [match.value for match in self.at.find(evidence.document)]
+            values = [match.value for match in evidence.find(self.at, self.within)]
             if not values:
                 raise LookupError(f"{self.at} matches nothing")
             wants_list = isinstance(evidence.case.expected, list) and not self.at.singular
             answer = values if len(values) > 1 or wants_list else values[0]
         elif not self.extract and not isinstance(evidence.case.expected, str):
-            answer = evidence.document
+            answer = evidence.document(self.within)
+        else:
+            answer = evidence.text(self.within)
         if self.extract:
             match = self.extract.search(as_text(answer))
             if not match:

@@ -1,23 +1,41 @@
-"""What a check may look at."""
+"""What a check may look at. In every method, `file` names a file of the workdir, or the output."""
 
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeVar
 
-from nightcheck.schemas.records import Outcome, Status
+from nightcheck.schemas.records import Event, Outcome, Status
 from nightcheck.schemas.suite import Case
+from nightcheck.schemas.text import as_text
+from nightcheck.tasks.checks.options import JsonPath, Match
+from nightcheck.tasks.files.tree import OutsideError, Tree
+from nightcheck.tasks.files.workdir import Workdir
 from nightcheck.tasks.json_finder import AmbiguousJsonError, BrokenJsonError, find_json
+from nightcheck.tasks.masking import MASK
+
+T = TypeVar("T")
+
+MISSHAPEN = "The document failed the shape layer."
+_MASKED = "It needs a value that was masked before it was stored."
 
 
 class UnreadableError(Exception):
-    """A document that a check needs is not there to be read as JSON."""
+    """A document that a check needs is not there to be read."""
 
-    def __init__(self, message: str, status: Status = Status.FAIL) -> None:
+    def __init__(self, message: str, file: str | None, status: Status = Status.FAIL) -> None:
         super().__init__(message)
+        self.file = file
         self.status = status
 
 
-class MisshapenError(Exception):
-    """The document has already failed the shape layer, so the check is skipped."""
+class SkipError(Exception):
+    """The check does not apply to this evidence."""
+
+
+class CannotTellError(Exception):
+    """The evidence does not show what the check needs to know, so its status is `unknown`."""
 
 
 @dataclass
@@ -26,25 +44,87 @@ class Evidence:
 
     case: Case
     outcome: Outcome
-    misshapen: bool = False
+    # The fixture as it was before the trial, and the workdir as it was at the end.
+    fixture: Tree = field(default_factory=Tree)
+    files: Tree = field(default_factory=Tree)
+    output_file: str | None = None
+    # The same repeat of the cases that this one is compared with.
+    others: Mapping[str, "Evidence"] = field(default_factory=dict)
+    # True if it was read back from the warehouse, where secrets are masked.
+    stored: bool = False
     # What `equals` compared, so that summaries can say what was answered instead.
-    answer: str | None = None
-    _parsed: list[Any] = field(default_factory=list)
+    answer: str | None = field(default=None, init=False)
+    _misshapen: set[str | None] = field(default_factory=set, init=False)
+    _parsed: dict[str | None, Any] = field(default_factory=dict, init=False)
+
+    def text(self, file: str | None = None) -> str:
+        return self.unmasked(self._text(file))
+
+    def document(self, file: str | None = None) -> Any:
+        """The text, read as JSON."""
+        return self.unmasked(self._document(file))
+
+    def find(self, path: JsonPath, file: str | None = None) -> list[Match]:
+        # A filter looks at more than it matches.
+        matches = path.find(self.document(file) if "?" in str(path) else self._document(file))
+        return [Match(match.parts, self.unmasked(match.value)) for match in matches]
 
     @property
-    def output(self) -> str:
-        return self.outcome.output or ""
+    def events(self) -> list[Event]:
+        if not self.outcome.events_recorded:
+            raise SkipError("There are only files here, and no events.")
+        return self.outcome.events
 
-    @property
-    def document(self) -> Any:
-        """The output, read as JSON."""
-        if self.misshapen:
-            raise MisshapenError
-        if not self._parsed:
+    @contextmanager
+    def copy_of(self, tree: Tree) -> Iterator[Path]:
+        """The files in a folder that is thrown away afterwards."""
+        if any(entry.masked for entry in tree.entries.values()):
+            raise CannotTellError(_MASKED)
+        workdir = Workdir(tree)
+        try:
+            yield workdir.path
+        finally:
+            workdir.remove()
+
+    def unmasked(self, value: T) -> T:
+        """The value, unless a part of it was masked when it was stored."""
+        if self.stored and MASK in as_text(value):
+            raise CannotTellError(_MASKED)
+        return value
+
+    def mark_misshapen(self, file: str | None) -> None:
+        self._misshapen.add(self._key(file))
+
+    def _key(self, file: str | None) -> str | None:
+        name = file and file.removeprefix("./")
+        return None if name == self.output_file else name
+
+    def _text(self, file: str | None) -> str:
+        if file is None:
+            if self.outcome.output is None:
+                raise CannotTellError("The output is not on record. Save it as output.txt.")
+            return self.outcome.output
+        try:
+            text = self.files.text(file)
+        except OutsideError:
+            raise UnreadableError(f"{file} leads out of the workdir.", file) from None
+        if text is None:
+            raise UnreadableError(f"{file} was not written.", file)
+        return text
+
+    def _document(self, file: str | None) -> Any:
+        key = self._key(file)
+        if key in self._misshapen:
+            raise SkipError(MISSHAPEN)
+        if key not in self._parsed:
+            name = file or self.output_file or "The output"
             try:
-                self._parsed.append(find_json(self.output))
+                self._parsed[key] = find_json(self._text(file))
             except BrokenJsonError as error:
-                raise UnreadableError(f"The output cannot be read: {error}.") from None
+                self.text(file)
+                raise UnreadableError(f"{name} cannot be read: {error}.", file) from None
             except AmbiguousJsonError as error:
-                raise UnreadableError(f"The output is unclear: {error}.", Status.UNKNOWN) from None
-        return self._parsed[0]
+                raise UnreadableError(
+                    f"{name} is unclear: {error}.", file, Status.UNKNOWN
+                ) from None
+        return self._parsed[key]

@@ -1,6 +1,7 @@
 import inspect
 from collections.abc import Callable, Iterator
 from concurrent.futures import wait
+from contextlib import ExitStack
 from copy import deepcopy
 from dataclasses import asdict
 from typing import Any, Literal
@@ -11,24 +12,28 @@ from nightcheck.schemas.errors import suggest
 from nightcheck.schemas.records import Layer, Status
 from nightcheck.tasks.checks.base import Check, Finding, Surroundings
 from nightcheck.tasks.checks.evidence import Evidence
+from nightcheck.tasks.files.tree import Tree
 from nightcheck.tasks.user_code import call_in_thread, describe_exception
 
 # Users' functions ask for these by name, so a name may be added but never changed.
 ARGUMENTS: dict[str, Callable[[Evidence], Any]] = {
-    "output": lambda evidence: evidence.output,
-    "document": lambda evidence: evidence.document,
+    "output": lambda evidence: evidence.text(),
+    "document": lambda evidence: evidence.document(),
     "input": lambda evidence: evidence.case.input,
     "expected": lambda evidence: evidence.case.expected,
     "columns": lambda evidence: evidence.case.columns,
     "case_id": lambda evidence: evidence.case.id,
-    "events": lambda evidence: [asdict(event) for event in evidence.outcome.events],
+    "events": lambda evidence: [asdict(event) for event in evidence.events],
+}
+FOLDERS: dict[str, Callable[[Evidence], Tree]] = {
+    "workdir": lambda evidence: evidence.files,
+    "fixture": lambda evidence: evidence.fixture,
 }
 
 
 class Python(Check):
     """Your own function returns True. False, a message or a failed `assert` fails the trial."""
 
-    keyword = "python"
     home_layer = Layer.EXPECTATIONS
     shorthand = "call"
 
@@ -53,20 +58,21 @@ class Python(Check):
     def prepare(self, surroundings: Surroundings) -> None:
         self._function = surroundings.code.function(self.call)
         parameters = inspect.signature(self._function).parameters
-        self._wanted = [name for name in parameters if name in ARGUMENTS]
+        self._wanted = [name for name in parameters if name in ARGUMENTS or name in FOLDERS]
         for name, parameter in parameters.items():
             variadic = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
-            if name not in ARGUMENTS and parameter.default is parameter.empty and not variadic:
+            if name not in self._wanted and parameter.default is parameter.empty and not variadic:
                 raise ValueError(
                     f'{self.call} takes "{name}", but arguments are given by name. '
-                    + suggest(name, ARGUMENTS)
+                    + suggest(name, [*ARGUMENTS, *FOLDERS])
                 )
 
     def findings(self, evidence: Evidence) -> Iterator[Finding]:
-        # Copies, so that a function that sorts or pops cannot change what later checks see.
-        arguments = {name: deepcopy(ARGUMENTS[name](evidence)) for name in self._wanted}
-        call = call_in_thread(self._function, **arguments)
-        if not wait([call], self.timeout).done:
+        with ExitStack() as folders:
+            arguments = {name: _argument(name, evidence, folders) for name in self._wanted}
+            call = call_in_thread(self._function, **arguments)
+            ended = wait([call], self.timeout).done
+        if not ended:
             yield Finding(f"{self.call} did not end within {self.timeout:g} s.", Status.ERROR)
         elif isinstance(error := call.exception(), AssertionError):
             yield Finding(str(error) or describe_exception(error))
@@ -87,3 +93,10 @@ class Python(Check):
                 f"{self.call} returned {result!r:.80}. Return True, False or a message.",
                 Status.ERROR,
             )
+
+
+def _argument(name: str, evidence: Evidence, folders: ExitStack) -> Any:
+    """A copy, so that the function cannot change what later checks see."""
+    if name in FOLDERS:
+        return folders.enter_context(evidence.copy_of(FOLDERS[name](evidence)))
+    return deepcopy(ARGUMENTS[name](evidence))

@@ -20,16 +20,15 @@ from nightcheck.schemas.encoding import read_text
 from nightcheck.schemas.errors import NightcheckError, Place
 from nightcheck.schemas.records import Layer
 from nightcheck.schemas.text import quoted, shorten
-from nightcheck.tasks.checks.base import Check, Finding, Surroundings
+from nightcheck.tasks.checks.base import DocumentCheck, Finding, Surroundings
 from nightcheck.tasks.checks.evidence import Evidence
 from nightcheck.tasks.checks.options import Match
 from nightcheck.tasks.json_finder import BrokenJsonError, parse_json
 
 
-class Schema(Check):
+class Schema(DocumentCheck):
     """The output fits a JSON Schema."""
 
-    keyword = "schema"
     home_layer = Layer.SHAPE
     shorthand = "file"
 
@@ -42,7 +41,7 @@ class Schema(Check):
         self._validator = load_validator(surroundings.file(self.file))
 
     def findings(self, evidence: Evidence) -> Iterator[Finding]:
-        for misfit in misfits(self._validator, evidence.document):
+        for misfit in misfits(self._validator, evidence.document(self.within)):
             yield Finding(misfit)
 
 

@@ -5,7 +5,7 @@ from pydantic import NonNegativeInt, model_validator
 
 from nightcheck.schemas.records import Layer
 from nightcheck.schemas.text import as_text, quoted
-from nightcheck.tasks.checks.base import Check, Finding
+from nightcheck.tasks.checks.base import DocumentCheck, Finding
 from nightcheck.tasks.checks.evidence import Evidence
 from nightcheck.tasks.checks.options import JsonPath, Match, Regex
 from nightcheck.tasks.json_finder import same_json
@@ -13,10 +13,9 @@ from nightcheck.tasks.json_finder import same_json
 _TESTS_OF_EACH = ("equals", "one_of", "is_null", "length", "min_length", "contains", "matches")
 
 
-class Value(Check):
+class Value(DocumentCheck):
     """Every value at a path passes the given tests. A path that matches nothing fails."""
 
-    keyword = "value"
     home_layer = Layer.EXPECTATIONS
 
     at: JsonPath
@@ -47,7 +46,7 @@ class Value(Check):
         return self
 
     def findings(self, evidence: Evidence) -> Iterator[Finding]:
-        matches = self.at.find(evidence.document)
+        matches = evidence.find(self.at, self.within)
         if self.count is not None and len(matches) != self.count:
             yield Finding(f"{self.at} has {len(matches)} matches, not {self.count}.")
         elif self.count is None and not matches:

@@ -5,10 +5,11 @@ import itertools
 import time
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from nightcheck.schemas.errors import ExitCode, NightcheckError
 from nightcheck.schemas.records import Call, Role, TrialKey, now
 from nightcheck.tasks.clock import Clock
 from nightcheck.tasks.halt import Halt
@@ -34,6 +35,8 @@ class Caller:
     # The most seconds that one attempt may take.
     patience: float = 600
     clock: Clock = field(default_factory=Clock)
+    # Whether nobody waits for the reply any more.
+    gone: Callable[[], bool] = bool
 
 
 class Gateway:
@@ -67,7 +70,14 @@ class Gateway:
                 if delay is None:
                     break
                 await self._halt.sleep(delay)
+                if caller.gone():
+                    break
         return reply
+
+    async def send_free(self, request: Request) -> Reply:
+        """One attempt at a route that makes no message and costs nothing, such as a count."""
+        reply = await self._transport.post(request.path, request.body, request.headers, 60)
+        return replace(reply, error=None) if reply.status == 200 else reply
 
     async def close(self) -> None:
         if "_transport" in vars(self):
@@ -77,6 +87,10 @@ class Gateway:
     def _transport(self) -> "Transport":
         from nightcheck.tasks.model.transport import Transport
 
+        try:
+            self._endpoint.require()
+        except NightcheckError as error:
+            raise self._halt.call(str(error), ExitCode.BAD_INPUT) from None
         return Transport(self._endpoint)
 
     async def _attempt(self, request: Request, caller: Caller) -> Reply:
@@ -94,7 +108,7 @@ class Gateway:
             self._close_call(call, reply, sent)
             if reply.error is None:
                 self._limiter.succeeded()
-                caller.clock.charge(call.seconds)
+                caller.clock.charge(call.seconds if caller.role is Role.TARGET else 0)
             elif reply.status in CROWDED:
                 self._limiter.pushed_back(sent, reply.retry_after or 0)
             return reply

@@ -11,6 +11,7 @@ from typing import Any
 from nightcheck.schemas.records import now
 from nightcheck.schemas.text import shorten
 from nightcheck.tasks.model.prices import Usage
+from nightcheck.tasks.model.stream import assemble
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,8 @@ class Reply:
 
     @classmethod
     def read(cls, status: int, headers: Mapping[str, str], body: bytes) -> "Reply":
-        data = _json_object(body)
+        streamed = headers.get("content-type", "").startswith("text/event-stream")
+        data = assemble(body) if streamed else _json_object(body)
         if not 200 <= status < 300:
             return cls(status, headers, body, error=f"HTTP {status}: {_complaint(data, body)}")
         error = None

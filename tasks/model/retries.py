@@ -11,13 +11,14 @@ from nightcheck.tasks.model.reply import Reply
 
 ATTEMPTS = 6
 ATTEMPTS_WHEN_CROWDED = 12
-ATTEMPTS_AT_A_SILENT_ENDPOINT = 3
+ATTEMPTS_WHEN_SILENT = 3
 LONGEST_WAIT = 900
 # So many calls given up in a row mean that the rest of the run would fare no better.
 FAILURES_IN_A_ROW = 25
 
 CROWDED = (429, 529)
 UNREACHABLE = "No connection"
+TOO_SLOW = "No response within"
 _SPEND_CAP = re.compile(rb'spend_limit_reached"|credit balance is too low')
 
 
@@ -39,8 +40,7 @@ class RetryPolicy:
         self._ever_reached |= not (reply.error or "").startswith(UNREACHABLE)
         if fatal := self._incurable(reply, model, attempt):
             raise self._halt.call(*fatal)
-        allowed = ATTEMPTS_WHEN_CROWDED if reply.status in CROWDED else ATTEMPTS
-        if _is_transient(reply) and attempt < allowed:
+        if is_transient(reply) and attempt < _attempts_for(reply):
             backoff = min(30.0, 0.25 * 2.0**attempt) * random.uniform(0.75, 1)
             return backoff if reply.retry_after is None else reply.retry_after
         self._note_given_up(reply, first_sent)
@@ -58,7 +58,7 @@ class RetryPolicy:
                 "Check the model's id and ANTHROPIC_BASE_URL.",
                 ExitCode.BAD_INPUT,
             )
-        if not self._ever_reached and attempt >= ATTEMPTS_AT_A_SILENT_ENDPOINT:
+        if not self._ever_reached and attempt >= ATTEMPTS_WHEN_SILENT:
             return (
                 f"Nothing answers at {host} ({said}). Check ANTHROPIC_BASE_URL and the network.",
                 ExitCode.BAD_INPUT,
@@ -68,7 +68,7 @@ class RetryPolicy:
         return None
 
     def _note_given_up(self, reply: Reply, first_sent: float) -> None:
-        transient = _is_transient(reply)
+        transient = is_transient(reply)
         # Once a call has gone through, a refused request is that case's own matter.
         if self._last_success and (not transient or first_sent < self._last_success):
             return
@@ -80,6 +80,13 @@ class RetryPolicy:
             )
 
 
-def _is_transient(reply: Reply) -> bool:
+def _attempts_for(reply: Reply) -> int:
+    if reply.status in CROWDED:
+        return ATTEMPTS_WHEN_CROWDED
+    # A reply that is merely slow is paid for each time.
+    return ATTEMPTS_WHEN_SILENT if (reply.error or "").startswith(TOO_SLOW) else ATTEMPTS
+
+
+def is_transient(reply: Reply) -> bool:
     status = reply.status or 0
     return status < 300 or status >= 500 or status in (408, 409, 429)

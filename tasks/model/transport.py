@@ -8,7 +8,7 @@ import httpx2
 
 from nightcheck.tasks.model.endpoint import Endpoint
 from nightcheck.tasks.model.reply import Reply
-from nightcheck.tasks.model.retries import UNREACHABLE
+from nightcheck.tasks.model.retries import TOO_SLOW, UNREACHABLE
 
 CONNECT_SECONDS = 10
 
@@ -39,7 +39,7 @@ class Transport:
         except anthropic.APIStatusError as refusal:
             response = refusal.response
         except TimeoutError:
-            return Reply(error=f"No response within {seconds:g} s")
+            return Reply(error=f"{TOO_SLOW} {seconds:g} s")
         except (anthropic.APIConnectionError, httpx2.HTTPError) as error:
             cause = error.__cause__ or error
             never_connected = isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout)

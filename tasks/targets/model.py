@@ -7,7 +7,8 @@ from nightcheck.schemas.suite import Case, ModelTarget
 from nightcheck.schemas.text import as_text, digest
 from nightcheck.tasks.model.reply import Reply
 from nightcheck.tasks.model.request import Request, estimate_tokens, prefix_hash
-from nightcheck.tasks.targets.base import EndedError, Runner, Stage
+from nightcheck.tasks.stage import EndedError, Stage
+from nightcheck.tasks.targets.base import Runner
 from nightcheck.tasks.targets.prompt import opening_request, without_the_case
 
 # No model caches under 512 tokens, and our estimate of a prefix may be low.

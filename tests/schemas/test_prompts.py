@@ -13,6 +13,7 @@ def case(value, **columns):
         input=value,
         expected="secret",
         columns=columns,
+        given_hash="",
         content_hash="",
         place=Place(Path("c.csv"), 3),
     )

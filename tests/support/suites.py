@@ -12,6 +12,7 @@ import nightcheck
 from nightcheck.cli import main
 from nightcheck.schemas.records import Outcome
 from nightcheck.tasks.checks.evidence import Evidence
+from nightcheck.tasks.files.tree import Entry, Tree
 from nightcheck.tasks.layers import run_layers
 from nightcheck.tasks.plan import Selection, plan_suite
 from nightcheck.tasks.verdict import conclude
@@ -35,6 +36,15 @@ def write_suite(file="suite.json", *, target=None, **keys):
     return file
 
 
+def write_files(folder, files):
+    """Writes text or bytes by relative path, and returns the folder's name."""
+    for path, content in files.items():
+        file = Path(folder, path)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return str(folder)
+
+
 def numbered_cases(count, expected="billing"):
     return [{"id": f"c{n}", "input": f"ticket {n}", "expected": expected} for n in range(count)]
 
@@ -50,11 +60,14 @@ def column(query):
     return [next(iter(row.values())) for row in nightcheck.sql(query)]
 
 
-def grade(output, *checks, **case):
+def grade(output, *checks, files=None, events=(), **case):
     """The trial that this output makes under these checks, read from a real suite file."""
     suite = write_suite(checks=list(checks), cases=[{"id": "a", "input": "x"} | case])
     [plan] = plan_suite(Path(suite), Selection())
-    evidence = Evidence(plan.cases["a"], Outcome(case_id="a", repeat=1, output=output))
+    written = {path: Entry(text.encode()) for path, text in (files or {}).items()}
+    fixture = plan.fixtures["a"].tree if plan.fixtures else Tree()
+    outcome = Outcome(case_id="a", repeat=1, output=output, events=list(events))
+    evidence = Evidence(plan.cases["a"], outcome, fixture, fixture.with_changes(written))
     return conclude(evidence, run_layers(plan.checks["a"], evidence))
 
 

@@ -1,0 +1,75 @@
+"""`regrade`."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from nightcheck._api.arguments import Answer, StrPath
+from nightcheck._api.audience import Audience
+from nightcheck._api.running import Runs
+from nightcheck.flows.job import Job
+from nightcheck.schemas.errors import NightcheckError, Place
+from nightcheck.schemas.loading import load_suite
+from nightcheck.schemas.records import Run
+from nightcheck.schemas.suite import DEFAULT_VARIANT, Suite
+from nightcheck.schemas.text import counted
+from nightcheck.tasks.model.endpoint import Endpoint
+from nightcheck.tasks.plan import Selection, plan_runs
+from nightcheck.warehouse.home import Home
+from nightcheck.warehouse.runs import find_run, read_outcomes
+
+
+def regrade(
+    run: str | None = None,
+    suite: StrPath | None = None,
+    *,
+    direct: bool = False,
+    home: StrPath | None = None,
+) -> Answer:
+    """Applies today's checks to a stored run, as a new run. The target is not called."""
+    return grade_again(run, suite, Runs({"direct": direct, "home": home}, Audience()))
+
+
+def grade_again(run_id: str | None, file: StrPath | None, runs: Runs) -> Answer:
+    home = Home.find(runs.options.get("home"))
+    old = find_run(home, run_id)
+    suite = _suite_of(old, file)
+    given = {case.id: case.given_hash for case in suite.cases}
+    outcomes = list(read_outcomes(home, old.run_id))
+    stored = {
+        outcome.key: outcome
+        for outcome in outcomes
+        if outcome.case_id in given and outcome.given_hash in (None, given[outcome.case_id])
+    }
+    if not stored:
+        message = f"Run {old.run_id} holds no output for a case of this suite as it is now."
+        raise NightcheckError(message, Place(suite.file))
+    if left_out := len(outcomes) - len(stored):
+        runs.audience.warn(
+            f"Left out {counted(left_out, 'trial')} of cases that are gone, "
+            "or that now give the target something else."
+        )
+    selection = Selection(
+        repeats=max(key.repeat for key in stored),
+        cases=tuple(dict.fromkeys(key.case_id for key in stored)),
+        variants=(old.variant if old.variant in suite.targets else DEFAULT_VARIANT,),
+    )
+    [plan] = plan_runs(suite, selection)
+    job = Job(
+        plan=replace(plan, only=frozenset(stored)),
+        home=home,
+        endpoint=Endpoint.from_environment(),
+        concurrency=plan.runner.concurrency,
+        regrading=old,
+        stored=stored,
+        watch=runs.audience.watch,
+    )
+    return runs.launch_all([job])
+
+
+def _suite_of(run: Run, file: StrPath | None) -> Suite:
+    if file is None and not (run.suite_file and Path(run.suite_file).is_file()):
+        raise NightcheckError(
+            f"The suite file of run {run.run_id} is not where it was. "
+            f"Name it: nightcheck regrade {run.run_id} SUITE"
+        )
+    return load_suite(Path(file or str(run.suite_file)))

@@ -1,0 +1,25 @@
+"""apply today's checks to a stored run, with no call to the target"""
+
+from argparse import ArgumentParser, Namespace
+
+from nightcheck.cli.common import add_home, add_json, add_run_id, conclude
+
+
+def declare(parser: ArgumentParser) -> None:
+    add_run_id(parser)
+    parser.add_argument("suite", nargs="?", metavar="SUITE", help="default: the run's own file")
+    parser.add_argument("--direct", action="store_true", help="with no Prefect server")
+    add_home(parser)
+    add_json(parser)
+
+
+def main(arguments: Namespace) -> int:
+    from nightcheck._api.regrading import grade_again
+    from nightcheck._api.running import Runs
+    from nightcheck.cli.terminal import Terminal
+
+    terminal = Terminal(arguments.json)
+    runs = Runs({"direct": arguments.direct, "home": arguments.home}, terminal)
+    with terminal.guarding_stdout():
+        answer = grade_again(arguments.run, arguments.suite, runs)
+    return conclude(arguments, answer)

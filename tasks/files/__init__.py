@@ -1,0 +1,1 @@
+"""Fixtures, workdirs and the files that a trial leaves."""

@@ -1,0 +1,80 @@
+"""Keeps fixtures and the files of trials in the home, so that they can be graded again."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
+
+from nightcheck.schemas.errors import NightcheckError, Place
+from nightcheck.schemas.records import StoredFile
+from nightcheck.tasks.files.fixtures import Source
+from nightcheck.tasks.files.tree import Changes, Entry, Tree
+from nightcheck.tasks.masking import Mask
+from nightcheck.warehouse.blobs import blob_path, store_blob
+from nightcheck.warehouse.home import Home
+
+MANIFEST_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A fixture that can no longer change."""
+
+    tree: Tree
+    # The hash of its manifest, and so of all its files.
+    revision: str
+    commit: str | None = None
+
+
+class Archive:
+    def __init__(self, home: Home, mask: Mask) -> None:
+        self._home = home
+        self._mask = mask
+        self._fixtures: dict[str, Tree] = {}
+
+    def snapshot(self, source: Source) -> Snapshot:
+        entries, files = {}, []
+        for path, entry in source.tree.entries.items():
+            try:
+                original = replace(entry, source=entry.read())
+            except OSError as error:
+                message = f"This file of the fixture cannot be read: {error.strerror}."
+                raise NightcheckError(message, Place(source.folder / path)) from None
+            files += self.store({path: original})
+            # Trials and their checks see the original, also where the stored copy is masked.
+            entries[path] = original if files[-1].masked else self._entry(files[-1])
+        manifest = {"format": MANIFEST_FORMAT, "files": [asdict(file) for file in files]}
+        revision = store_blob(self._home, json.dumps(manifest).encode())
+        return Snapshot(Tree(entries), revision, source.commit)
+
+    def store(self, changes: Changes) -> list[StoredFile]:
+        return [
+            StoredFile(path=path) if entry is None else self._store(path, entry)
+            for path, entry in changes.items()
+        ]
+
+    def fixture(self, revision: str) -> Tree:
+        """Raises an OSError if the stored files are gone."""
+        if revision not in self._fixtures:
+            manifest = json.loads(blob_path(self._home, revision).read_bytes())
+            files = [StoredFile(**file) for file in manifest["files"]]
+            self._fixtures[revision] = Tree().with_changes(self.changes(files))
+        return self._fixtures[revision]
+
+    def changes(self, files: Iterable[StoredFile]) -> Changes:
+        return {file.path: self._entry(file) if file.sha256 else None for file in files}
+
+    def _store(self, path: str, entry: Entry) -> StoredFile:
+        original = entry.read()
+        data = self._mask.data(original)
+        return StoredFile(
+            path=path,
+            sha256=store_blob(self._home, data),
+            size=len(data),
+            executable=entry.executable,
+            link=entry.link,
+            masked=data != original,
+        )
+
+    def _entry(self, file: StoredFile) -> Entry:
+        source = blob_path(self._home, str(file.sha256))
+        return Entry(source, file.executable, file.link, file.masked)

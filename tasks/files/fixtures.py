@@ -1,0 +1,87 @@
+"""Finds the files of a fixture: in a folder, or at a ref of a git repository."""
+
+import os
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from nightcheck.schemas.errors import NightcheckError, Place, suggest
+from nightcheck.schemas.suite import Fixture
+from nightcheck.schemas.text import shorten
+from nightcheck.tasks.files.tree import Tree
+
+GIT_SECONDS = 600
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A fixture as it is now. Cases that name the same one share this object."""
+
+    tree: Tree
+    folder: Path
+    commit: str | None = None
+    # Holds the clone for as long as the tree is in use.
+    clone: "tempfile.TemporaryDirectory[str] | None" = None
+
+
+def find_fixture(fixture: Fixture, suite_folder: Path, place: Place) -> Source:
+    clone = commit = None
+    root = suite_folder
+    if fixture.git:
+        clone = tempfile.TemporaryDirectory(prefix="nightcheck-clone-")
+        root = Path(clone.name)
+        commit = _check_out(fixture, suite_folder, root, place)
+    folder = existing_folder(root, fixture.path or ".", "fixture", place)
+    try:
+        return Source(Tree.scan(folder, fixture.exclude), folder, commit, clone)
+    except OSError as error:
+        message = f"The fixture cannot be read: {error}. Fix that, or exclude the file."
+        raise NightcheckError(message, place) from None
+
+
+def existing_folder(root: Path, written: str, what: str, place: Place) -> Path:
+    folder = root / written
+    if not folder.is_dir():
+        beside = sorted(path.name for path in folder.parent.glob("*") if path.is_dir())
+        message = f'The {what} "{written}" is not a folder. {suggest(folder.name, beside)}'
+        raise NightcheckError(message, place)
+    return folder.resolve()
+
+
+def _check_out(fixture: Fixture, suite_folder: Path, into: Path, place: Place) -> str:
+    local = suite_folder / str(fixture.git)
+    origin = str(local) if local.exists() else str(fixture.git)
+    cloned = _git(into, place, "clone", "--no-checkout", "--filter=blob:none", "--", origin, ".")
+    if cloned.returncode:
+        said = shorten(cloned.stderr.strip().rpartition("fatal: ")[2], 300)
+        raise NightcheckError(f"The fixture's repository cannot be cloned: {said}", place)
+    # In a clone, the branches of the origin go by other names.
+    for ref in (fixture.ref, f"origin/{fixture.ref}"):
+        found = _git(into, place, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+        commit = found.stdout.strip()
+        if not found.returncode and not _git(into, place, "checkout", "-f", commit).returncode:
+            return commit
+    refs = _git(into, place, "for-each-ref", "--format=%(refname:lstrip=-1)").stdout.split()
+    message = f'The repository has no ref "{fixture.ref}". {suggest(fixture.ref, set(refs))}'
+    raise NightcheckError(message, place)
+
+
+def _git(folder: Path, place: Place, *arguments: str) -> "subprocess.CompletedProcess[str]":
+    # Inside a git hook these would point at the user's own repository.
+    own = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+    environment = {name: value for name, value in os.environ.items() if name not in own}
+    try:
+        return subprocess.run(
+            ["git", "-c", "core.autocrlf=false", "-c", f"core.hooksPath={os.devnull}", *arguments],
+            cwd=folder,
+            env=environment | {"GIT_TERMINAL_PROMPT": "0"},
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=GIT_SECONDS,
+        )
+    except FileNotFoundError:
+        raise NightcheckError("This fixture needs git. Install it.", place) from None
+    except subprocess.TimeoutExpired:
+        raise NightcheckError(f"git took more than {GIT_SECONDS} s.", place) from None

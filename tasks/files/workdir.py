@@ -1,0 +1,39 @@
+"""The folder in which one trial works."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from nightcheck.tasks.files.tree import Changes, Tree
+
+MOST_BYTES_WRITTEN = 500_000_000
+
+
+class TooMuchWrittenError(OSError):
+    pass
+
+
+class Workdir:
+    """A fresh copy of the fixture, away from the user's project and from other trials."""
+
+    def __init__(self, fixture: Tree) -> None:
+        self._fixture = fixture.contained()
+        self._root = tempfile.TemporaryDirectory(prefix="nightcheck-", ignore_cleanup_errors=True)
+        # For what a target needs beside its work, such as settings.
+        self.scratch = Path(self._root.name).resolve()
+        self.path = self.scratch / "work"
+        self.path.mkdir()
+        fixture.write_to(self.path)
+
+    def changes(self) -> Changes:
+        """What differs from the fixture now, read into memory so that it outlasts the folder."""
+        now = Tree.scan(self.path) if self.path.is_dir() else Tree()
+        changes = now.changes_from(self._fixture)
+        if sum(entry.size for entry in changes.values() if entry) > MOST_BYTES_WRITTEN:
+            raise TooMuchWrittenError(f"more than {MOST_BYTES_WRITTEN // 10**6} MB were written")
+        return {
+            path: entry and replace(entry, source=entry.read()) for path, entry in changes.items()
+        }
+
+    def remove(self) -> None:
+        self._root.cleanup()

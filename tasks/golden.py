@@ -1,0 +1,48 @@
+"""Evidence from a folder of outputs, with no target run."""
+
+from nightcheck.schemas.errors import NightcheckError, Place
+from nightcheck.schemas.records import Outcome
+from nightcheck.schemas.suite import Case
+from nightcheck.tasks.checks.evidence import Evidence
+from nightcheck.tasks.files.fixtures import existing_folder
+from nightcheck.tasks.files.outputs import read_output_file
+from nightcheck.tasks.files.tree import Tree
+from nightcheck.tasks.plan import Plan
+
+_OUTPUT_NAMES = ("output.json", "output.txt", "output.md")
+
+
+def golden_files(plan: Plan, case: Case) -> Tree:
+    folder = existing_folder(plan.suite.folder, str(case.golden), "golden folder", case.place)
+    return Tree.scan(folder)
+
+
+def golden_evidence(plan: Plan) -> dict[str, Evidence]:
+    """For each case that has a golden folder."""
+    return {
+        case.id: evidence_from(plan, case, golden_files(plan, case), case.place)
+        for case in plan.cases.values()
+        if case.golden
+    }
+
+
+def evidence_from(plan: Plan, case: Case, written: Tree, place: Place) -> Evidence:
+    """As if the target had written these files over the case's fixture."""
+    source = plan.fixtures.get(case.id)
+    fixture = source.tree if source else Tree()
+    files = fixture.with_changes(written.entries)
+    outcome = Outcome(case_id=case.id, repeat=1, events_recorded=False)
+    if name := output_name(plan, written):
+        read_output_file(outcome, files, name)
+    elif not written.entries:
+        raise NightcheckError(
+            "The folder of outputs is empty. Put the target's output in it.", place
+        )
+    return Evidence(case, outcome, fixture, files, name)
+
+
+def output_name(plan: Plan, written: Tree) -> str | None:
+    """Which of the files stands for the output, if any does."""
+    paths = written.paths()
+    named = [name for name in _OUTPUT_NAMES if name in paths]
+    return plan.target.output_file or next(iter(named or (paths if len(paths) == 1 else [])), None)

@@ -1,0 +1,132 @@
+"""One trial while it runs. Nothing in it is shared with another trial."""
+
+import asyncio
+import secrets
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from nightcheck.schemas.records import Event, Outcome, Problem, Role, Verdict, now
+from nightcheck.schemas.suite import Case
+from nightcheck.tasks.clock import Clock
+from nightcheck.tasks.files.workdir import Workdir
+from nightcheck.tasks.halt import HaltedError
+from nightcheck.tasks.model.gateway import Caller, Gateway
+from nightcheck.tasks.model.reply import Reply
+from nightcheck.tasks.model.request import Request
+from nightcheck.tasks.model.retries import is_transient
+
+LONGEST_CALL = 900
+
+Spawn = Callable[[Coroutine[Any, Any, Reply]], "asyncio.Task[Reply]"]
+
+
+class EndedError(Exception):
+    """The trial is over before its target is done."""
+
+    def __init__(self, verdict: Verdict, cause: str, reason: str) -> None:
+        super().__init__(reason)
+        self.problem = Problem(verdict, cause, reason)
+
+
+class Stage:
+    def __init__(
+        self,
+        case: Case,
+        outcome: Outcome,
+        gateway: Gateway,
+        spawn: Spawn,
+        timeout: float,
+        workdir: Workdir | None = None,
+    ) -> None:
+        self.case = case
+        self.outcome = outcome
+        self.gateway = gateway
+        self.timeout = timeout
+        self.clock = Clock()
+        # Names the trial to the proxy, and stands in for the API key.
+        self.token = secrets.token_hex(12)
+        # Where a process of the trial reaches the proxy, if the target has such processes.
+        self.url = ""
+        # Set by whatever ends the trial, also from outside the target's own task.
+        self.ending: asyncio.Future[Exception | None] = asyncio.Future()
+        self._workdir = workdir
+        self._spawn = spawn
+        self._calls: list[asyncio.Task[Reply]] = []
+        self._last_failure: str | None = None
+
+    @property
+    def workdir(self) -> Workdir:
+        if self._workdir is None:
+            raise RuntimeError("This kind of target has no workdir.")
+        return self._workdir
+
+    def end(self, why: Exception | None = None) -> Exception:
+        """Ends the trial, unless it has ended. Returns an exception for the caller to raise."""
+        if not self.ending.done():
+            self.ending.set_result(why)
+        return self.ending.result() or EndedError(Verdict.ERROR, "over", "The trial is over.")
+
+    def refuse_if_over(self) -> None:
+        if self.ending.done():
+            raise self.end()
+
+    def crashed(self, reason: str) -> EndedError:
+        """A crash is the target's fault, unless its last call had just been refused."""
+        if self._last_failure:
+            return _provider_error(self._last_failure)
+        return EndedError(Verdict.FAIL, "crash", reason)
+
+    async def send(self, request: Request, role: Role = Role.TARGET) -> Reply:
+        """The reply, sound or not. A call that is under way outlives the trial's end."""
+        self.refuse_if_over()
+        patience = min(self.timeout, LONGEST_CALL) if role is Role.TARGET else LONGEST_CALL
+        caller = Caller(role, self.outcome.key, patience, self.clock, self.ending.done)
+        self._calls.append(self._spawn(self.gateway.send(request, caller)))
+        try:
+            return await asyncio.shield(self._calls[-1])
+        except HaltedError as halted:
+            raise self.end(halted) from None
+
+    async def relay(self, request: Request) -> Reply:
+        """A call that the target makes itself. It may recover from a refusal, but no outage."""
+        reply = await self.send(request)
+        self._last_failure = reply.error
+        if reply.error and is_transient(reply):
+            self.end(_provider_error(reply.error))
+        return reply
+
+    async def call_model(self, request: Request) -> Reply:
+        """A sound reply. The provider's failure ends the trial as an error."""
+        reply = await self.send(request)
+        if reply.error:
+            raise self.end(_provider_error(reply.error))
+        return reply
+
+    async def settle(self) -> None:
+        """Waits for the calls that are still under way, since they are paid for."""
+        await asyncio.gather(*self._calls, return_exceptions=True)
+
+    def note(
+        self,
+        actor: str,
+        kind: str,
+        name: str | None = None,
+        code: str | None = None,
+        detail: str | None = None,
+    ) -> Event:
+        events = self.outcome.events
+        event = Event(
+            seq=len(events) + 1,
+            actor=actor,
+            kind=kind,
+            name=name,
+            code=code,
+            detail=detail,
+            happened_at=now(),
+        )
+        events.append(event)
+        return event
+
+
+def _provider_error(error: str) -> EndedError:
+    return EndedError(Verdict.ERROR, "provider_error", f"A model call failed. {error}")
