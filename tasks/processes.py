@@ -1,0 +1,115 @@
+"""Runs other programs so that none of their processes outlives them, or us."""
+
+import asyncio
+import errno
+import os
+import shutil
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+MOST_OUTPUT_BYTES = 32_000_000
+
+_LAUNCHER = Path(__file__).with_name("launcher.py")
+_OUR_PREFIXES = ("ANTHROPIC_", "CLAUDE", "PREFECT_", "NIGHTCHECK_")
+_KEY_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+# A shorter key is a placeholder, which any value may hold by chance.
+_SHORTEST_REAL_KEY = 8
+_LOOPBACK = "127.0.0.1,localhost,::1"
+_SECONDS_TO_END = 10
+
+
+@dataclass(frozen=True)
+class Finished:
+    # As in a shell, 128 + N after signal N.
+    returncode: int
+    stdout: bytes
+    stderr: bytes
+
+
+async def run_process(
+    argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], stdin: bytes = b""
+) -> Finished:
+    """Raises FileNotFoundError if there is no such program. Cancel it to end the whole tree."""
+    program = str(Path(cwd, argv[0])) if os.sep in argv[0] else argv[0]
+    if not shutil.which(program, path=env.get("PATH", os.defpath)):
+        raise FileNotFoundError(errno.ENOENT, "No such program", argv[0])
+    process = await start_process(argv, cwd=cwd, env=env)
+    try:
+        stdout, stderr, _ = await asyncio.gather(
+            read_capped(process.stdout), read_capped(process.stderr), _feed(process.stdin, stdin)
+        )
+        return Finished(await process.wait(), stdout, stderr)
+    finally:
+        await end_process(process)
+
+
+async def start_process(
+    argv: Sequence[str], *, cwd: Path, env: Mapping[str, str]
+) -> asyncio.subprocess.Process:
+    """With all three streams piped. The caller owes it an `end_process`."""
+    pipe = asyncio.subprocess.PIPE
+    return await asyncio.create_subprocess_exec(
+        *launched(argv),
+        cwd=cwd,
+        env=env,
+        stdin=pipe,
+        stdout=pipe,
+        stderr=pipe,
+        start_new_session=True,
+    )
+
+
+def launched(argv: Sequence[str]) -> list[str]:
+    """The command that runs `argv` under the launcher, which ends its tree on SIGTERM."""
+    return [sys.executable, "-I", "-S", str(_LAUNCHER), str(os.getpid()), *argv]
+
+
+async def end_process(process: asyncio.subprocess.Process) -> None:
+    if process.returncode is None:
+        with suppress(ProcessLookupError):
+            process.terminate()
+        # Unread output would keep the pipes open.
+        with suppress(TimeoutError, RuntimeError):
+            await asyncio.wait_for(process.communicate(), _SECONDS_TO_END)
+
+
+async def read_capped(stream: asyncio.StreamReader | None) -> bytes:
+    """Reads to the end, so that the writer never blocks, and keeps the start."""
+    kept = bytearray()
+    while stream and (chunk := await stream.read(2**16)):
+        kept += chunk[: MOST_OUTPUT_BYTES - len(kept)]
+    return bytes(kept)
+
+
+async def _feed(stream: asyncio.StreamWriter | None, data: bytes) -> None:
+    if stream:
+        with suppress(ConnectionError):
+            stream.write(data)
+            await stream.drain()
+        stream.close()
+
+
+def beside_suite(argv: Sequence[str], folder: Path) -> list[str]:
+    """An argument that names a file beside the suite means that file."""
+    return [
+        str((folder / argument).absolute()) if os.path.isfile(folder / argument) else argument  # noqa: PTH113 (never raises)
+        for argument in argv
+    ]
+
+
+def without_credentials() -> dict[str, str]:
+    """Our environment, less our own settings and whatever holds the key."""
+    keys = [os.environ.get(name, "").strip() for name in _KEY_VARIABLES]
+    keys = [key for key in keys if len(key) >= _SHORTEST_REAL_KEY]
+    env = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(_OUR_PREFIXES) and not any(key in value for key in keys)
+    }
+    exempt = env.get("no_proxy") or env.get("NO_PROXY")
+    if exempt != "*":
+        exempt = f"{exempt},{_LOOPBACK}" if exempt else _LOOPBACK
+    return env | {"NO_PROXY": exempt, "no_proxy": exempt}
