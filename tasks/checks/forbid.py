@@ -1,0 +1,104 @@
+import json
+from collections.abc import Iterator
+
+from pydantic import Field
+
+from nightcheck.schemas.records import Layer, Status
+from nightcheck.schemas.text import as_text, quoted
+from nightcheck.tasks.checks.base import Check, Finding
+from nightcheck.tasks.checks.evidence import Evidence
+from nightcheck.tasks.checks.items import leaves, nothing_to_check
+from nightcheck.tasks.checks.options import JsonPath, Match
+from nightcheck.tasks.checks.searching import (
+    LineRegex,
+    Several,
+    line_of,
+    plain_line_ends,
+    searchable_text,
+)
+
+_WHOLE = JsonPath("$")
+
+
+class Forbid(Check):
+    """None of the patterns occurs."""
+
+    home_layer = Layer.INVARIANTS
+    shorthand = "patterns"
+
+    patterns: Several[LineRegex] = Field(min_length=1)
+    """Regular expressions."""
+    within: Several[str] = Field(default_factory=list, alias="in")
+    """Search these files of the workdir, by name or glob, and not the output."""
+    at: JsonPath | None = None
+    """In JSON, search only the values at and below this path."""
+    exempt: JsonPath | None = Field(default=None, alias="except")
+    """In JSON, leave out the values at and below this path, such as quotes."""
+
+    def findings(self, evidence: Evidence) -> Iterator[Finding]:
+        if not self.within:
+            yield from self._search(evidence, None)
+        files: list[str] = []
+        negations = [glob for glob in self.within if glob.startswith("!")]
+        for glob in (glob for glob in self.within if glob not in negations):
+            name = glob.removeprefix("./")
+            if name in evidence.files.entries:
+                files.append(name)
+            elif matched := evidence.files.paths([glob, *negations]):
+                files += [p for p in matched if searchable_text(evidence.files, p) is not None]
+            elif set(glob) & set("*?["):
+                yield Finding(f"Nothing to check: no file matches {glob}.", Status.WARNING)
+            else:
+                yield Finding(f"{name} was not written.")
+        for file in dict.fromkeys(files):
+            yield from self._search(evidence, file)
+
+    def _search(self, evidence: Evidence, file: str | None) -> Iterator[Finding]:
+        if (self.at or self.exempt) and (file is None or _is_json(evidence, file)):
+            values = self._values(evidence, file)
+            if not values:
+                yield nothing_to_check(self.at or _WHOLE, "values")
+            for pattern in self.patterns:
+                yield from _in_values(pattern, values, file)
+            return
+        text = plain_line_ends(evidence.text(file))
+        # Values give the better place, and escapes such as \n would hide words in the raw text.
+        values = _json_values(text)
+        for pattern in self.patterns:
+            if found := list(_in_values(pattern, values, file)):
+                yield from found
+            elif hit := pattern.search(text):
+                place = f"{file}:{line_of(hit)}" if file else f"Line {line_of(hit)} of the output"
+                yield _forbidden(place, hit[0], pattern)
+
+    def _values(self, evidence: Evidence, file: str | None) -> list[Match]:
+        spared = {match.parts for match in evidence.find(self.exempt, file)} if self.exempt else ()
+        found = {
+            leaf.parts: leaf
+            for match in evidence.find(self.at or _WHOLE, file)
+            for leaf in leaves(match)
+            if not any(leaf.parts[:depth] in spared for depth in range(len(leaf.parts) + 1))
+        }
+        return list(found.values())
+
+
+def _is_json(evidence: Evidence, file: str) -> bool:
+    return file.lower().endswith(".json") or bool(_json_values(evidence.text(file)))
+
+
+def _json_values(text: str) -> list[Match]:
+    try:
+        document = json.loads(text)
+    except ValueError:
+        return []
+    return list(leaves(Match((), document))) if isinstance(document, list | dict) else []
+
+
+def _in_values(pattern: LineRegex, values: list[Match], file: str | None) -> Iterator[Finding]:
+    for value in values:
+        if hit := pattern.search(as_text(value.value)):
+            yield _forbidden(f"{file}, {value.path}" if file else value.path, hit[0], pattern)
+
+
+def _forbidden(place: str, text: str, pattern: LineRegex) -> Finding:
+    return Finding(f"{place}: {quoted(text)} is forbidden by {pattern}.")

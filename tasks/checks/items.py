@@ -1,0 +1,79 @@
+"""The items of an output, whether it keeps them in lists or in objects keyed by their ids."""
+
+from collections.abc import Collection, Hashable, Iterable, Iterator
+
+from nightcheck.schemas.records import Status
+from nightcheck.tasks.checks.base import Finding
+from nightcheck.tasks.checks.options import JsonPath, Match
+
+
+def members(match: Match) -> list[Match]:
+    """What a list or an object holds."""
+    pairs = match.value.items() if isinstance(match.value, dict) else enumerate(match.value)
+    return [Match((*match.parts, key), value) for key, value in pairs]
+
+
+def flattened(matches: Iterable[Match]) -> Iterator[Match]:
+    """The matches, with each list replaced by what it holds, and without nulls."""
+    for match in matches:
+        if isinstance(match.value, list):
+            yield from flattened(members(match))
+        elif match.value is not None:
+            yield match
+
+
+def items(matches: Iterable[Match], own_fields: Collection[str]) -> Iterator[Match]:
+    """The path may end at items or at what holds them. An item is known by its own fields."""
+    for match in flattened(matches):
+        if _holds_items(match, own_fields):
+            yield from flattened(members(match))
+        else:
+            yield match
+
+
+def leaves(match: Match) -> Iterator[Match]:
+    """The texts, numbers and booleans in a value, however deep."""
+    if isinstance(match.value, list | dict):
+        for member in members(match):
+            yield from leaves(member)
+    elif match.value is not None:
+        yield match
+
+
+def ids(matches: Iterable[Match]) -> Iterator[Match]:
+    """The values themselves, what lists hold, and the keys of objects."""
+    for match in flattened(matches):
+        if isinstance(match.value, dict):
+            yield from (Match((*match.parts, key), key) for key in match.value)
+        else:
+            yield match
+
+
+def id_of(item: Match, field: str) -> object:
+    """The item's id field, or else its key. None if it has neither."""
+    if isinstance(item.value, dict) and item.value.get(field) is not None:
+        return item.value[field]
+    return item.parts[-1] if item.parts and isinstance(item.parts[-1], str) else None
+
+
+def json_key(value: object) -> Hashable:
+    """Equal for values that JSON takes to be equal: `true` is not 1, though 1 is 1.0."""
+    if isinstance(value, dict):
+        return frozenset((name, json_key(member)) for name, member in value.items())
+    if isinstance(value, list):
+        return ("list", *map(json_key, value))
+    return (isinstance(value, bool), value)
+
+
+def nothing_to_check(path: JsonPath, what: str) -> Finding:
+    return Finding(f"Nothing to check: there are no {what} at {path}.", Status.PASS)
+
+
+def _holds_items(match: Match, own_fields: Collection[str]) -> bool:
+    value = match.value
+    if not isinstance(value, dict) or (match.parts and isinstance(match.parts[-1], int)):
+        return False
+    if not all(isinstance(member, dict | list | None) for member in value.values()):
+        return False
+    # A model may well choose "file" or "id" as the id of an item.
+    return all(isinstance(value[name], dict) for name in own_fields if name in value)

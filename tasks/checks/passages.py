@@ -1,0 +1,87 @@
+"""Finds a quote in a file, whatever the file's encoding, line ends and white space."""
+
+import difflib
+import re
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal
+
+from nightcheck.tasks.checks.searching import plain_line_ends
+from nightcheck.tasks.files.tree import lenient_text
+
+# How a model may have come to see a file that is not UTF-8.
+_OTHER_READINGS = ("utf-8", "cp1252", "latin-1", "cp1250", "cp1251", "cp932", "gb18030", "cp949")
+_PLAIN = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"", "\u00ad\u200b\u200c\u200d\u2060\ufeff")
+# A letter or digit of the scripts that put spaces between words.
+_LETTER = r"[^\W\u2e80-\u9fff]"
+_JOINED = re.compile(_LETTER * 2)
+_IDLE_SPACE = re.compile(rf"(?<!{_LETTER}) | (?!{_LETTER})|(?<=\ufffd)\ufffd+")
+_OUTER_ELLIPSIS = re.compile(r"\A(?:\.{3}|…|\[\.{3}\]|\[…\])|(?:\.{3}|…|\[\.{3}\]|\[…\])\Z")
+
+
+@dataclass(frozen=True)
+class Passage:
+    first_line: int
+    last_line: int
+    # What the quote starts or ends in the middle of.
+    cuts: Literal["number", "word"] | None
+
+
+def essence(quote: str) -> str:
+    """What must be found of a quote. Empty if it says nothing."""
+    return _OUTER_ELLIPSIS.sub("", _squeezed(quote))
+
+
+class Reading:
+    """One file, in one encoding."""
+
+    def __init__(self, text: str) -> None:
+        self.lines = plain_line_ends(text).split("\n")
+        self._starts: list[int] = []
+        pieces, size, last = [], 0, ""
+        for line in map(_squeezed, self.lines):
+            piece = f" {line}" if _JOINED.match(last + line[:1]) else line
+            self._starts.append(size)
+            pieces.append(piece)
+            size, last = size + len(piece), line[-1:] or last
+        self._text = "".join(pieces)
+
+    def find(self, wanted: str) -> Iterator[Passage]:
+        """Every place that holds this essence of a quote."""
+        start = -1
+        while (start := self._text.find(wanted, start + 1)) >= 0:
+            end = start + len(wanted)
+            first, last = (bisect_right(self._starts, at) for at in (start, end - 1))
+            yield Passage(first, last, self._cut(start, end))
+
+    def nearest_line(self, quote: str) -> int | None:
+        longest = max(map(_squeezed, plain_line_ends(quote).split("\n")), key=len)[:200]
+        lines = [_squeezed(line[:400]) for line in self.lines]
+        close = difflib.get_close_matches(longest, lines, n=1, cutoff=0.5)
+        return lines.index(close[0]) + 1 if close else None
+
+    def _cut(self, *edges: int) -> Literal["number", "word"] | None:
+        pairs = [self._text[edge - 1 : edge + 1] for edge in edges if edge]
+        inside = [pair for pair in pairs if _JOINED.match(pair)]
+        if any(pair.isdigit() for pair in inside):
+            return "number"
+        return "word" if inside else None
+
+
+def readings(data: bytes) -> list[Reading]:
+    """The likeliest comes first."""
+    likeliest = lenient_text(data)
+    with suppress(UnicodeDecodeError):
+        data.decode()
+        return [Reading(likeliest)]
+    others = (data.decode(encoding, "replace") for encoding in _OTHER_READINGS)
+    return [Reading(text) for text in dict.fromkeys((likeliest, *others))]
+
+
+def _squeezed(text: str) -> str:
+    """The text with no white space but that which keeps two words apart."""
+    plain = unicodedata.normalize("NFC", text).translate(_PLAIN)
+    return _IDLE_SPACE.sub("", " ".join(plain.split()))

@@ -1,0 +1,41 @@
+"""Searches the text of files, and counts its lines as editors do."""
+
+from typing import Annotated, TypeVar
+
+import regex
+from pydantic import BeforeValidator
+
+from nightcheck.tasks.checks.options import Regex
+from nightcheck.tasks.files.tree import Tree
+
+T = TypeVar("T")
+
+# A list option, of which a single item may be written bare.
+Several = Annotated[
+    list[T], BeforeValidator(lambda given: given if isinstance(given, list) else [given])
+]
+
+
+class LineRegex(Regex):
+    """An expression in which `^` and `$` stand for the ends of a line."""
+
+    def __init__(self, written: object) -> None:
+        super().__init__(written)
+        self._pattern = regex.compile(self._pattern.pattern, regex.MULTILINE)
+
+
+def plain_line_ends(text: str) -> str:
+    """Unlike `splitlines`, this takes no form feed or U+2028 for the end of a line."""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def line_of(hit: "regex.Match[str]") -> int:
+    """The line of the first visible character that was matched."""
+    blank = len(hit[0]) - len(hit[0].lstrip()) if hit[0].strip() else 0
+    return hit.string.count("\n", 0, hit.start() + blank) + 1
+
+
+def searchable_text(tree: Tree, path: str) -> str | None:
+    """None for a binary file, and for a link that leads to no file of the tree."""
+    text = None if tree.leads_outside(path) else tree.text(path)
+    return None if text is None or "\0" in text[:8000] else plain_line_ends(text)
