@@ -13,6 +13,7 @@ from nightcheck.schemas.suite import DEFAULT_VARIANT, Case, CheckSpec, Fixture, 
 from nightcheck.tasks.checks import build_check, identity
 from nightcheck.tasks.checks.base import Check, Surroundings
 from nightcheck.tasks.files.fixtures import Source, find_fixture
+from nightcheck.tasks.files.giveaways import giveaway_warnings
 from nightcheck.tasks.model.prices import Prices
 from nightcheck.tasks.targets import build_runner
 from nightcheck.tasks.targets.base import Runner
@@ -70,6 +71,9 @@ class Plan:
 
     def warnings(self) -> Iterator[str]:
         yield from self.suite.warnings
+        yield from giveaway_warnings(
+            self.suite, self.cases.values(), self.fixtures, self.target.output_file
+        )
         model = self.target.model
         if model and not Prices(self.suite.prices).knows(model):
             yield (
