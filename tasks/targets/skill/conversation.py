@@ -1,0 +1,77 @@
+"""One trial's conversation with Claude Code."""
+
+from collections import deque
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from claude_agent_sdk import ClaudeSDKClient, ClaudeSDKError, ResultMessage
+
+from nightcheck.schemas.records import Verdict
+from nightcheck.schemas.suite import SkillTarget
+from nightcheck.schemas.text import counted
+from nightcheck.tasks.stage import EndedError, Stage
+from nightcheck.tasks.targets.skill.options import claude_options
+from nightcheck.tasks.targets.skill.quarters import Quarters
+from nightcheck.tasks.targets.skill.recorder import Recorder
+from nightcheck.tasks.targets.skill.tool_events import bounded
+from nightcheck.tasks.targets.skill.transport import ContainedTransport
+
+_STDERR_LINES = 20
+
+
+class Conversation:
+    def __init__(self, stage: Stage, target: SkillTarget, quarters: Quarters) -> None:
+        self._stage = stage
+        self._recorder = Recorder(stage, quarters.bundle)
+        self._stderr: deque[str] = deque(maxlen=_STDERR_LINES)
+        self._max_turns = target.max_turns
+        options = claude_options(stage, target, quarters, self._recorder)
+        options.stderr = self._stderr.append
+        self._client = ClaudeSDKClient(options, ContainedTransport(options))
+
+    @asynccontextmanager
+    async def opened(self) -> AsyncIterator["Conversation"]:
+        """When the block ends, so do Claude Code and all that it started."""
+        try:
+            await self._client.connect()
+        except Exception as error:  # The SDK raises plain exceptions too.
+            reason = self._explained(f"Claude Code did not start. {error}")
+            raise EndedError(Verdict.ERROR, "not_started", reason) from None
+        try:
+            yield self
+        finally:
+            self._recorder.close()
+            await self._client.disconnect()
+
+    async def say(self, prompt: str) -> None:
+        """Returns once Claude Code and its subagents are done with it."""
+        self._recorder.prompted(prompt)
+        answered = False
+        try:
+            await self._client.query(prompt)
+            async for message in self._client.receive_response():
+                self._recorder.follow(message)
+                if isinstance(message, ResultMessage):
+                    self._conclude(message)
+                    answered = True
+        except ClaudeSDKError as error:
+            raise self._crashed(str(error).partition("\n")[0]) from None
+        if not answered:
+            raise self._crashed("It exited without a result.")
+        self._stage.note("agent", "done")
+
+    def _conclude(self, result: ResultMessage) -> None:
+        if result.subtype == "error_max_turns":
+            self._stage.outcome.stop_reason = "max_turns"
+            late = f"It had not finished after {counted(self._max_turns, 'turn')}."
+            raise EndedError(Verdict.FAIL, "max_turns", late)
+        self._stage.outcome.stop_reason = result.stop_reason
+        if result.is_error:
+            raise self._crashed(result.result or " ".join(result.errors or [result.subtype]))
+        self._stage.outcome.output = result.result or ""
+
+    def _crashed(self, how: str) -> EndedError:
+        return self._stage.crashed(self._explained(f"Claude Code broke off. {how}"))
+
+    def _explained(self, reason: str) -> str:
+        return bounded("\n".join([reason, *self._stderr]))

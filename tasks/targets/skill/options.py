@@ -1,0 +1,36 @@
+"""How Claude Code is started for one trial."""
+
+import json
+
+from claude_agent_sdk import ClaudeAgentOptions
+
+from nightcheck.schemas.suite import SkillTarget
+from nightcheck.tasks.stage import Stage
+from nightcheck.tasks.targets.skill.permissions import answer_requests, rules
+from nightcheck.tasks.targets.skill.quarters import Quarters
+from nightcheck.tasks.targets.skill.recorder import Recorder
+
+_LONGEST_MESSAGE = 256_000_000
+
+
+def claude_options(
+    stage: Stage, target: SkillTarget, quarters: Quarters, recorder: Recorder
+) -> ClaudeAgentOptions:
+    is_plugin = quarters.bundle and quarters.bundle.is_plugin
+    return ClaudeAgentOptions(
+        system_prompt={"type": "preset", "preset": "claude_code"},
+        model=target.model,
+        max_turns=target.max_turns,
+        cwd=quarters.work,
+        env=quarters.environment(target.pass_env, stage.url, stage.token),
+        # The user is the trial's own, whose folder holds only what `Quarters` put there.
+        setting_sources=["user"],
+        settings=json.dumps({"permissions": rules(target.permissions, quarters)}),
+        permission_mode="default",
+        can_use_tool=answer_requests(recorder),
+        plugins=[{"type": "local", "path": str(quarters.installed)}] if is_plugin else [],
+        wait_for_background_agents=True,
+        # Without it, the tool calls of a subagent's own subagents stay hidden.
+        forward_subagent_text=True,
+        max_buffer_size=_LONGEST_MESSAGE,
+    )

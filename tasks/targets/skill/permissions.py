@@ -1,0 +1,44 @@
+"""What Claude Code may do: the suite's rules, and our answer where they would ask a person."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from claude_agent_sdk import (
+    CanUseTool,
+    PermissionResult,
+    PermissionResultDeny,
+    ToolPermissionContext,
+)
+
+from nightcheck.schemas.suite import Permissions
+from nightcheck.tasks.targets.skill.quarters import Quarters
+from nightcheck.tasks.targets.skill.recorder import Recorder
+
+_NOBODY_TO_ASK = "This needs a person's approval, and nobody is here to give it."
+_FROM_THE_PROJECT_ROOT = re.compile(r"^(Read|Edit|Write)\(/(?!/)")
+
+
+def rules(stated: Permissions, quarters: Quarters) -> dict[str, list[str]]:
+    found = {kind: [_rooted(rule, quarters.work) for rule in listed] for kind, listed in stated}
+    if bundle := quarters.bundle:
+        found["allow"] += [f"Read(/{quarters.installed}/**)", f"Skill({bundle.name}:*)"]
+        found["allow"] += [f"Skill({member})" for member in sorted(bundle.members)]
+    return found
+
+
+def answer_requests(recorder: Recorder) -> CanUseTool:
+    async def answer(
+        tool: str, input: dict[str, Any], context: ToolPermissionContext
+    ) -> PermissionResult:
+        call = recorder.call(tool, input)
+        recorder.note(call.requested())
+        recorder.deny(context.tool_use_id, call, _NOBODY_TO_ASK)
+        return PermissionResultDeny(message=_NOBODY_TO_ASK)
+
+    return answer
+
+
+def _rooted(rule: str, work: Path) -> str:
+    """`/path` means the workdir's root, as it would in a project's own settings."""
+    return _FROM_THE_PROJECT_ROOT.sub(lambda found: f"{found[1]}(/{work}/", rule)

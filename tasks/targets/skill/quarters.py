@@ -1,0 +1,59 @@
+"""The folders and the environment that one trial's Claude Code has in place of the user's."""
+
+import os
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+from nightcheck.tasks.files.workdir import Workdir
+from nightcheck.tasks.processes import without_credentials
+from nightcheck.tasks.targets.skill.bundle import Bundle
+
+_BASIC_VARIABLES = (
+    *("PATH", "SHELL", "USER", "LOGNAME", "TERM", "TZ", "LANG", "LANGUAGE", "LC_*"),
+    *("SSL_CERT_*", "*_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "NO_PROXY", "no_proxy"),
+)
+_FIXTURE_MEMORY = ("CLAUDE.md", ".claude/CLAUDE.md")
+
+
+class Quarters:
+    def __init__(self, workdir: Workdir, bundle: Bundle | None) -> None:
+        self.bundle = bundle
+        self.work = workdir.path
+        self._home = workdir.scratch / "home"
+        self._temporary = workdir.scratch / "tmp"
+        self._config = self._home / ".claude"
+        self.installed = workdir.scratch / "plugin"
+        if bundle and not bundle.is_plugin:
+            self.installed = self._config / "skills" / bundle.name
+
+    def furnish(self) -> None:
+        self._config.mkdir(parents=True)
+        self._temporary.mkdir()
+        if self.bundle:
+            self.bundle.files.write_to(self.installed)
+        # Loading the project's memory would load its settings too, and those of folders above.
+        memory = [self.work / name for name in _FIXTURE_MEMORY if (self.work / name).is_file()]
+        if memory:
+            imports = (f"@{file}\n".replace(" ", r"\ ") for file in memory)
+            (self._config / "CLAUDE.md").write_text("".join(imports))
+
+    def environment(self, passed: Sequence[str], url: str, token: str) -> dict[str, str]:
+        wanted = (*_BASIC_VARIABLES, *passed)
+        inherited = {
+            name: value
+            for name, value in without_credentials().items()
+            if any(fnmatchcase(name, pattern) for pattern in wanted)
+        }
+        return {"PATH": os.defpath, **inherited} | {
+            "HOME": str(self._home),
+            "TMPDIR": str(self._temporary),
+            "CLAUDE_CODE_TMPDIR": str(self._temporary),
+            "CLAUDE_CONFIG_DIR": str(self._config),
+            "GIT_CEILING_DIRECTORIES": str(self.work.parent),
+            "ANTHROPIC_BASE_URL": url,
+            "ANTHROPIC_API_KEY": token,
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+            # The proxy answers only after its own queueing and retries. The trial keeps the time.
+            "API_TIMEOUT_MS": str(2**31 - 1),
+        }

@@ -1,0 +1,92 @@
+"""Follows Claude Code's messages, and notes in the trial what they show."""
+
+from claude_agent_sdk import (
+    AssistantMessage,
+    Message,
+    SystemMessage,
+    TextBlock,
+    ToolResultBlock,
+    ToolUseBlock,
+    UserMessage,
+)
+
+from nightcheck.tasks.stage import Stage
+from nightcheck.tasks.targets.skill.bundle import Bundle
+from nightcheck.tasks.targets.skill.tool_events import Happening, ToolCall, ToolResult, bounded
+
+
+class Recorder:
+    def __init__(self, stage: Stage, bundle: Bundle | None) -> None:
+        self._stage = stage
+        self._bundle = bundle
+        self._open: dict[str, ToolCall] = {}
+        self._denied: set[str | None] = set()
+        self._command = ""
+        stage.outcome.skill_loaded = False if bundle else None
+
+    def call(self, tool: str, input: dict[str, object]) -> ToolCall:
+        return ToolCall(tool, input, str(self._stage.workdir.path))
+
+    def note(self, *happenings: Happening) -> None:
+        for happening in happenings:
+            self._stage.note(*happening)
+
+    def deny(self, call_id: str | None, call: ToolCall, why: str) -> None:
+        if call_id not in self._denied:
+            self.note(call.denied(why))
+        self._denied.add(call_id)
+
+    def prompted(self, prompt: str) -> None:
+        self._command = prompt.split()[0][1:] if prompt.startswith("/") else ""
+
+    def follow(self, message: Message) -> None:
+        if isinstance(message, AssistantMessage):
+            self._follow_agent(message)
+        elif isinstance(message, SystemMessage):
+            self._follow_app(message)
+        elif isinstance(message, UserMessage):
+            for block in message.content:
+                if isinstance(block, ToolResultBlock):
+                    result = ToolResult(
+                        block.content, bool(block.is_error), message.tool_use_result
+                    )
+                    self._finish(block.tool_use_id, result)
+
+    def close(self) -> None:
+        """Calls of one message run in turn, so only the oldest is known to have started."""
+        waiting = [call for call_id, call in self._open.items() if call_id not in self._denied]
+        commands = [happening for call in waiting for happening in call.cut_short()]
+        self.note(*commands[:1])
+
+    def _follow_agent(self, message: AssistantMessage) -> None:
+        speaks_to_the_user = not (message.parent_tool_use_id or message.error)
+        for block in message.content:
+            if isinstance(block, ToolUseBlock):
+                self._open[block.id] = self.call(block.name, block.input)
+                self.note(*self._open[block.id].started())
+            elif isinstance(block, TextBlock) and speaks_to_the_user:
+                self.note(Happening("agent", "message", detail=bounded(block.text)))
+                self._stage.outcome.output = block.text
+
+    def _follow_app(self, message: SystemMessage) -> None:
+        data = message.data
+        if message.subtype == "permission_denied" and data.get("tool_use_id") in self._open:
+            call_id = data["tool_use_id"]
+            self.deny(call_id, self._open[call_id], data.get("message", ""))
+        elif message.subtype == "init":
+            # A command that Claude Code does not know goes to the model as plain text.
+            for known in data.get("slash_commands", ()):
+                if self._command in (known, known.partition(":")[2] or known):
+                    self._loaded(known)
+
+    def _finish(self, call_id: str, result: ToolResult) -> None:
+        call = self._open.pop(call_id, None)
+        if call is None or call_id in self._denied:
+            return
+        self.note(call.finished(result))
+        if call.tool == "Skill" and not result.is_error:
+            self._loaded(str(call.input.get("skill")))
+
+    def _loaded(self, name: str) -> None:
+        if self._bundle and self._bundle.answers_to(name):
+            self._stage.outcome.skill_loaded = True

@@ -1,0 +1,43 @@
+"""Prepares a skill's trials. The SDK is imported only once one runs."""
+
+import asyncio
+import importlib
+from collections.abc import Sequence
+
+from nightcheck.schemas.prompts import render_prompt
+from nightcheck.schemas.records import Verdict
+from nightcheck.schemas.suite import Case, SkillTarget, Suite
+from nightcheck.schemas.text import digest
+from nightcheck.tasks.stage import EndedError, Stage
+from nightcheck.tasks.targets.base import Runner
+from nightcheck.tasks.targets.skill.bundle import read_bundle
+from nightcheck.tasks.targets.skill.quarters import Quarters
+
+
+class SkillRunner(Runner):
+    concurrency = 4
+    largest_shard = 1
+    runs_a_program = True
+
+    def __init__(self, suite: Suite, target: SkillTarget, cases: Sequence[Case]) -> None:
+        self._target = target
+        self._prompts = {case.id: render_prompt(target.prompt, case) for case in cases}
+        self._bundle = read_bundle(suite, target.skill) if target.skill else None
+        self.prompt_hash = digest([target.prompt, target.permissions.model_dump()])
+        self.skill_hash = self._bundle.hash if self._bundle else None
+
+    async def run(self, stage: Stage) -> None:
+        with stage.clock.paused():
+            await asyncio.to_thread(importlib.import_module, "claude_agent_sdk")
+            from nightcheck.tasks.targets.skill.conversation import Conversation
+
+            quarters = Quarters(stage.workdir, self._bundle)
+            await asyncio.to_thread(quarters.furnish)
+        async with Conversation(stage, self._target, quarters).opened() as claude:
+            await claude.say(self._prompts[stage.case.id])
+        if self._bundle and self._target.must_load and not stage.outcome.skill_loaded:
+            reason = (
+                f"Claude Code finished without loading {self._bundle.name}. "
+                "Sharpen the skill's description, or name the skill in the prompt."
+            )
+            raise EndedError(Verdict.FAIL, "skill_not_loaded", reason)

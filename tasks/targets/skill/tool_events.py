@@ -1,0 +1,116 @@
+"""Turns Claude Code's tool calls and their results into events, live or from a transcript."""
+
+import posixpath
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Any, NamedTuple
+
+from nightcheck.schemas.text import as_text
+
+LONGEST_DETAIL = 2000
+
+_KINDS = {"Read": "read", "Bash": "run"} | dict.fromkeys(
+    ("Write", "Edit", "MultiEdit", "NotebookEdit"), "edit"
+)
+_EXIT_CODE = re.compile(r"(?:Error: )?Exit code (\d+)")
+_NEVER_STARTED = "<tool_use_error>"
+# A rule on a path or on a whole tool shows only in the words of the result.
+_DENIED = re.compile(
+    r"(<tool_use_error>)?(Permission to \w+ .* has been denied"
+    r"|File is [^\n]*(denied by|deny rule in) your permission settings"
+    r"|[^\n]* is disabled for this session)",
+    re.DOTALL,
+)
+
+
+class Happening(NamedTuple):
+    """An event that has no number or time yet."""
+
+    actor: str
+    kind: str
+    name: str | None = None
+    code: str | None = None
+    detail: str | None = None
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    # Text, or a list of blocks.
+    content: Any
+    is_error: bool = False
+    # What Claude Code records beside the content.
+    facts: Any = None
+
+    @property
+    def text(self) -> str:
+        if not isinstance(self.content, list):
+            return as_text(self.content or "")
+        return "\n".join(block.get("text", f"[{block.get('type')}]") for block in self.content)
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    tool: str
+    input: Mapping[str, Any]
+    workdir: str
+
+    @property
+    def name(self) -> str:
+        """The command, the file's path (relative if within the workdir), or else the tool."""
+        if self.tool not in _KINDS:
+            return self.tool
+        if self.tool == "Bash":
+            return str(self.input.get("command") or self.tool)
+        if not (given := self.input.get("file_path") or self.input.get("notebook_path")):
+            return self.tool
+        path = PurePosixPath(posixpath.normpath(posixpath.join(self.workdir, str(given))))
+        return str(path.relative_to(self.workdir) if path.is_relative_to(self.workdir) else path)
+
+    def started(self) -> list[Happening]:
+        """Reads, edits and commands wait for their result, which shows whether they happened."""
+        if self.tool in _KINDS:
+            return []
+        return [Happening("agent", "tool_call", self.name, detail=bounded(self.input))]
+
+    def finished(self, result: ToolResult) -> Happening:
+        kind, text = _KINDS.get(self.tool), result.text
+        if result.is_error and _DENIED.match(text):
+            return self.denied(text)
+        if kind == "run" and not (result.is_error and text.startswith(_NEVER_STARTED)):
+            return Happening("agent", kind, self.name, _exit_code(result), bounded(text))
+        if result.is_error:
+            return Happening("tool", "tool_error", self.name, detail=bounded(text))
+        if kind is None:
+            return Happening("tool", "tool_result", self.name, detail=bounded(text))
+        return Happening("agent", kind, self.name)
+
+    def cut_short(self) -> list[Happening]:
+        """A command with no result has still run, for a while."""
+        if self.tool != "Bash":
+            return []
+        return [Happening("agent", "run", self.name, detail="It had not finished.")]
+
+    def requested(self) -> Happening:
+        return Happening("app", "permission_request", self.name, self.tool, bounded(self.input))
+
+    def denied(self, why: str) -> Happening:
+        return Happening("app", "denial", self.name, self.tool, bounded(why))
+
+
+def bounded(value: object) -> str:
+    """The start and the end of a long text, since a command sums up last."""
+    text, half = as_text(value), LONGEST_DETAIL // 2
+    return text if len(text) <= LONGEST_DETAIL else f"{text[: half - 1]}…{text[-half:]}"
+
+
+def _exit_code(result: ToolResult) -> str | None:
+    if result.is_error:
+        found = _EXIT_CODE.match(result.text)
+        return found[1] if found else None
+    facts = result.facts if isinstance(result.facts, dict) else {}
+    if facts.get("backgroundTaskId") or facts.get("interrupted"):
+        return None
+    # Claude Code takes a 1 from grep, diff and the like for an answer, not an error.
+    return "1" if facts.get("returnCodeInterpretation") else "0"
