@@ -45,6 +45,9 @@ def ids(matches: Iterable[Match]) -> Iterator[Match]:
     for match in flattened(matches):
         if isinstance(match.value, dict):
             yield from (Match((*match.parts, key), key) for key in match.value)
+        elif match.parts and match.parts[-1] == f"~{match.value}":
+            # This is how the library marks a key that `[~]` selected.
+            yield Match((*match.parts[:-1], match.value), match.value)
         else:
             yield match
 

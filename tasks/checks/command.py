@@ -1,0 +1,95 @@
+import asyncio
+import os
+import shlex
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, PositiveFloat, PrivateAttr, field_validator
+
+from nightcheck.schemas.records import Layer, Status
+from nightcheck.schemas.text import as_text
+from nightcheck.tasks.checks.base import Check, Finding, Surroundings
+from nightcheck.tasks.checks.evidence import Evidence
+from nightcheck.tasks.processes import (
+    beside_suite,
+    end_process,
+    read_capped,
+    start_process,
+    without_credentials,
+)
+from nightcheck.tasks.user_code import call_in_thread
+
+_LAST_LINES, _LAST_CHARACTERS = 20, 2000
+
+
+class Command(Check):
+    """A program exits with 0 in a copy of the workdir."""
+
+    home_layer = Layer.EXPECTATIONS
+    shorthand = "run"
+
+    run: list[str] = Field(min_length=1)
+    """The program and its arguments. Text is split as a shell would, but no shell runs it. An
+    argument that names a file beside the suite means that file."""
+    timeout: PositiveFloat = 600
+    """Seconds after which the program is ended, and the check fails."""
+
+    _argv: list[str] = PrivateAttr()
+
+    @field_validator("run", mode="before", json_schema_input_type=str | list[str | float])
+    @classmethod
+    def _words(cls, written: Any) -> Any:
+        if isinstance(written, list):
+            return [as_text(word) if isinstance(word, int | float) else word for word in written]
+        return shlex.split(written) if isinstance(written, str) else written
+
+    def prepare(self, surroundings: Surroundings) -> None:
+        # pytest picks tests out of a file with FILE::NAME.
+        words = [word.partition("::") for word in self.run]
+        files = beside_suite([file for file, _, _ in words], surroundings.folder)
+        self._argv = ["".join((file, *word[1:])) for file, word in zip(files, words, strict=True)]
+
+    def findings(self, evidence: Evidence) -> Iterator[Finding]:
+        with evidence.copy_of(evidence.files) as folder:
+            # In a thread of its own, since this one may be inside a running event loop.
+            finding = call_in_thread(self._run_in, folder).result()
+        if finding:
+            yield finding
+
+    async def _run_in(self, folder: Path) -> Finding | None:
+        env, shown = _environment(folder), shlex.join(self.run)
+        program = str(folder / self._argv[0]) if os.sep in self._argv[0] else self._argv[0]
+        if not shutil.which(program, path=env.get("PATH", os.defpath)):
+            message = f'`{shown}` cannot be started: there is no executable "{self.run[0]}".'
+            return Finding(message, Status.ERROR)
+        # Not `run_process`, which has no output to show once it is cancelled.
+        process = await start_process(self._argv, cwd=folder, env=env)
+        output = asyncio.gather(read_capped(process.stdout), read_capped(process.stderr))
+        if process.stdin:
+            process.stdin.close()
+        try:
+            code = await asyncio.wait_for(process.wait(), self.timeout)
+            fault = f"exited with {code}" if code else None
+        except TimeoutError:
+            fault = f"did not end within {self.timeout:g} s"
+        finally:
+            await end_process(process)
+        ends = filter(None, map(_end_of, await output))
+        return Finding("\n".join((f"`{shown}` {fault}.", *ends))) if fault else None
+
+
+def _environment(folder: Path) -> dict[str, str]:
+    """Held-out tests must import the workdir's code, and leave no caches beside the suite."""
+    env = without_credentials()
+    path = os.pathsep.join(filter(None, (str(folder), env.get("PYTHONPATH"))))
+    options = (
+        f"{env.get('PYTEST_ADDOPTS', '')} -o cache_dir={shlex.quote(f'{folder}/.pytest_cache')}"
+    )
+    return env | {"PYTHONPATH": path, "PYTHONDONTWRITEBYTECODE": "1", "PYTEST_ADDOPTS": options}
+
+
+def _end_of(output: bytes) -> str:
+    text = output.decode(errors="replace").strip()[-_LAST_CHARACTERS:]
+    return "\n".join(text.splitlines()[-_LAST_LINES:])
