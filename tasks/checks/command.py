@@ -81,13 +81,10 @@ class Command(Check):
 
 
 def _environment(folder: Path) -> dict[str, str]:
-    """Held-out tests must import the workdir's code, and leave no caches beside the suite."""
+    """Held-out tests must import the workdir's code, and leave no bytecode beside the suite."""
     env = without_credentials()
     path = os.pathsep.join(filter(None, (str(folder), env.get("PYTHONPATH"))))
-    options = (
-        f"{env.get('PYTEST_ADDOPTS', '')} -o cache_dir={shlex.quote(f'{folder}/.pytest_cache')}"
-    )
-    return env | {"PYTHONPATH": path, "PYTHONDONTWRITEBYTECODE": "1", "PYTEST_ADDOPTS": options}
+    return env | {"PYTHONPATH": path, "PYTHONDONTWRITEBYTECODE": "1"}
 
 
 def _end_of(output: bytes) -> str:
