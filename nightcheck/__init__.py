@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from nightcheck._api.checking import check
     from nightcheck._api.demonstration import demo
     from nightcheck._api.history import drift, report
+    from nightcheck._api.mutating import mutate
     from nightcheck._api.querying import sql
     from nightcheck._api.regrading import regrade
     from nightcheck._api.running import nightly, run
@@ -23,6 +24,7 @@ __all__ = [
     "demo",
     "drift",
     "init",
+    "mutate",
     "nightly",
     "regrade",
     "report",
@@ -38,6 +40,7 @@ _MODULES = {
     "demo": "_api.demonstration",
     "drift": "_api.history",
     "init": "_api.starting",
+    "mutate": "_api.mutating",
     "nightly": "_api.running",
     "regrade": "_api.regrading",
     "report": "_api.history",

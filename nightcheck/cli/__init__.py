@@ -17,6 +17,7 @@ COMMANDS = (
     "validate",
     "run",
     "check",
+    "mutate",
     "regrade",
     "nightly",
     "drift",

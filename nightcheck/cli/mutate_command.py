@@ -1,0 +1,73 @@
+"""damage the golden files, and show which layer catches each mutant"""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from collections import Counter, defaultdict
+from contextlib import redirect_stdout
+from textwrap import indent
+
+import nightcheck
+from nightcheck._api.arguments import Answer
+from nightcheck.cli.common import add_json, conclude
+
+
+def declare(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("suite", metavar="SUITE", help="a suite file, YAML or JSON")
+    add("--case", action="append", metavar="ID", help="only this case; can be given again")
+    add_json(parser)
+
+
+def main(arguments: Namespace) -> int:
+    with redirect_stdout(sys.stderr):
+        answer = nightcheck.mutate(arguments.suite, case=arguments.case)
+    return conclude(arguments, answer, _tell)
+
+
+def _tell(answer: Answer) -> None:
+    from nightcheck.schemas.text import counted
+    from nightcheck.tasks.report.formats import one_line
+
+    if mutants := answer["mutants"]:
+        survivors = [mutant for mutant in mutants if not mutant["caught_by"]]
+        _tell_table(mutants)
+        _tell_survivors(survivors)
+        caught = len(mutants) - len(survivors)
+        print(f"\n{counted(len(mutants), 'mutant')}: {caught} caught, {len(survivors)} survived.")
+    if answer["unmutated"]:
+        names = one_line(", ".join(answer["unmutated"]))
+        print(f"No mutants, for want of a golden folder with JSON or an answer in it: {names}")
+
+
+def _tell_table(mutants: list[Answer]) -> None:
+    from nightcheck.schemas.records import Layer
+    from nightcheck.tasks.mutation.kinds import KINDS
+
+    counts = Counter((mutant["mutation"], mutant["caught_by"] or "survived") for mutant in mutants)
+    kinds, ends = map(set, zip(*counts, strict=True))
+    columns = [*(layer.value for layer in Layer if layer in ends), "survived"]
+    width = max(map(len, kinds))
+    print(f"{'mutation':{width}}", *columns, sep="  ")
+    for kind in filter(kinds.__contains__, KINDS):
+        cells = (f"{counts[kind, column] or '-':>{len(column)}}" for column in columns)
+        print(f"{kind:{width}}", *cells, sep="  ")
+
+
+def _tell_survivors(survivors: list[Answer]) -> None:
+    from nightcheck.tasks.report.formats import one_line
+
+    by_suggestion = defaultdict(list)
+    for mutant in survivors:
+        by_suggestion[mutant["suggestion"]].append(mutant)
+    for suggestion, mutants in by_suggestion.items():
+        print()
+        for mutant in mutants:
+            case, detail = one_line(mutant["case_id"]), one_line(mutant["detail"])
+            print(f"SURVIVED  {case}  {mutant['mutation']}: {detail}")
+        if suggestion:
+            whose = (
+                "each of these cases" if len({m["case_id"] for m in mutants}) > 1 else "the case"
+            )
+            print(f"Add to the checks of {whose}:\n{indent(suggestion, '  ')}", end="")
+        else:
+            print("No check could be derived. Give the case an `expected`, or a `python` check.")

@@ -1,0 +1,1 @@
+"""Tests the tests: damages golden files in memory, and sees which check notices."""

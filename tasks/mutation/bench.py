@@ -1,0 +1,133 @@
+"""Runs the free layers on mutants, and tries remedies on those that survive."""
+
+import io
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from ruamel.yaml import YAML
+
+from nightcheck.schemas.errors import NightcheckError
+from nightcheck.schemas.records import CheckResult, Layer, Status, Verdict
+from nightcheck.schemas.suite import CheckSpec
+from nightcheck.schemas.text import digest
+from nightcheck.tasks.checks import build_check
+from nightcheck.tasks.checks.base import Check, Surroundings
+from nightcheck.tasks.checks.evidence import Evidence
+from nightcheck.tasks.files.tree import Entry
+from nightcheck.tasks.golden import evidence_from, golden_evidence, golden_files
+from nightcheck.tasks.layers import link, run_layers
+from nightcheck.tasks.mutation.contracts import find_contracts
+from nightcheck.tasks.mutation.kinds import mutants_of
+from nightcheck.tasks.mutation.specimen import Mutant, Remedy, Specimen
+from nightcheck.tasks.plan import Plan
+from nightcheck.tasks.verdict import conclude
+
+
+@dataclass(frozen=True)
+class Fate:
+    """What became of one mutant."""
+
+    case_id: str
+    mutation: str
+    detail: str
+    caught_by: str | None = None
+    check_name: str | None = None
+    message: str | None = None
+    # For a survivor: a check as YAML, which is seen to kill it and to pass its golden files.
+    suggestion: str | None = None
+
+
+class Bench:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._golden = golden_evidence(plan)
+        link(self._golden.values())
+        contracts = find_contracts(plan)
+        self.specimens = {
+            case_id: Specimen(
+                each.case, each.fixture, golden_files(plan, each.case), each.output_file, contracts
+            )
+            for case_id, each in self._golden.items()
+        }
+        for specimen in self.specimens.values():
+            specimen.peers += (peer for peer in self.specimens.values() if peer is not specimen)
+        self._sound: dict[tuple[str, str], Check | None] = {}
+
+    def require_sound(self, case_id: str) -> None:
+        """Golden files that fail would make every mutant look caught."""
+        evidence = self._evidence(case_id)
+        trial = conclude(evidence, run_layers(self._plan.checks[case_id], evidence))
+        if trial.verdict is not Verdict.PASS:
+            raise NightcheckError(
+                f'The golden files of case "{case_id}" do not pass ({trial.cause}): {trial.reason} '
+                "Fix them or the check first; `nightcheck check` shows every fault.",
+                evidence.case.place,
+            )
+
+    def fates(self, case_id: str) -> Iterator[Fate]:
+        for kind, mutant in mutants_of(self.specimens[case_id]):
+            fate = Fate(case_id, kind, mutant.detail)
+            failed = _first_failure(self._plan.checks[case_id], self._evidence(case_id, mutant))
+            if failed:
+                yield replace(
+                    fate,
+                    caught_by=failed.layer.value,
+                    check_name=failed.check_name,
+                    message=failed.message,
+                )
+            else:
+                yield replace(fate, suggestion=self._suggestion(case_id, mutant))
+
+    def _evidence(self, case_id: str, mutant: Mutant | None = None) -> Evidence:
+        specimen = self.specimens[case_id]
+        changes = {
+            path: None if text is None else Entry(text.encode(errors="replace"))
+            for path, text in (mutant.files if mutant else {}).items()
+            if text != specimen.texts[path]
+        }
+        case = specimen.case
+        evidence = evidence_from(
+            self._plan, case, specimen.golden.with_changes(changes), case.place
+        )
+        evidence.others = self._golden
+        return evidence
+
+    def _suggestion(self, case_id: str, mutant: Mutant) -> str | None:
+        for remedy in mutant.remedies:
+            key = case_id, digest(remedy)
+            if key not in self._sound:
+                self._sound[key] = self._if_sound(case_id, remedy)
+            check = self._sound[key]
+            if check and _first_failure([check], self._evidence(case_id, mutant)):
+                return _as_yaml(remedy)
+        return None
+
+    def _if_sound(self, case_id: str, remedy: Remedy) -> Check | None:
+        """The remedy as a check, if it is one that the golden files pass."""
+        [(keyword, options)] = remedy.items()
+        case = self.specimens[case_id].case
+        surroundings = Surroundings(self._plan.suite.folder, self._plan.code)
+        with suppress(NightcheckError, ValueError):
+            check = build_check(CheckSpec(keyword, options, case.place), surroundings)
+            check.accept(case)
+            results = run_layers([check], self._evidence(case_id))
+            if all(result.status in (Status.PASS, Status.WARNING) for result in results):
+                return check
+        return None
+
+
+def _first_failure(checks: Iterable[Check], evidence: Evidence) -> CheckResult | None:
+    """One check at a time, since those after the first failure have nothing to add."""
+    in_order = sorted(checks, key=lambda check: list(Layer).index(check.runs_in))
+    results = (result for check in in_order for result in run_layers([check], evidence))
+    return next((result for result in results if result.status is Status.FAIL), None)
+
+
+def _as_yaml(remedy: Remedy) -> str:
+    yaml, text = YAML(typ="safe", pure=True), io.StringIO()
+    yaml.default_flow_style = False
+    yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
+    yaml.width = 1000
+    yaml.dump([remedy], text)
+    return text.getvalue()

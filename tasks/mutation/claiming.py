@@ -1,0 +1,128 @@
+"""Mutants that give another answer, or give theirs with less to stand on."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from nightcheck.schemas.text import as_text, quoted
+from nightcheck.tasks.checks.hatches import OTHER, UNDETERMINED
+from nightcheck.tasks.checks.options import Match
+from nightcheck.tasks.mutation.outline import DROP, children, edited
+from nightcheck.tasks.mutation.specimen import Document, Mutant, Remedy, Specimen
+from nightcheck.tasks.mutation.wording import label_of, restated, spelling
+
+_HATCHES = (OTHER, UNDETERMINED)
+_NOTE_NAME = re.compile(r"note|reason|explanation|why", re.I)
+# These differ between honest outputs.
+_FREE_NAME = re.compile(r"(?:^|_)(?:id|at|version|confidence|score|timestamp)$", re.I)
+_NO_ANSWER = "I could not work that out."
+
+
+def flipped_enum(document: Document) -> Iterator[Mutant]:
+    for node, others in document.choices:
+        plain_first = sorted(others, key=lambda other: other in _HATCHES)
+        edits = document.well_formed([{node.parts: other} for other in plain_first])
+        yield _answering(document, node, edits[node.parts])
+
+
+def changed_value(document: Document) -> Iterator[Mutant]:
+    """In a plain record, such as an extraction, every number and short text is an answer."""
+    if document.cited or document.references:
+        return
+    enums = {node.parts for node, _ in document.choices}
+    for node, *_ in document.by_pattern(document.nodes):
+        if node.parts in enums or (node.parts and _FREE_NAME.search(str(node.parts[-1]))):
+            continue
+        if type(node.value) in (int, float):
+            yield _answering(document, node, node.value * 2 + 1 or 1)
+        elif isinstance(node.value, str) and 0 < len(node.value.split()) <= 3:
+            yield _answering(document, node, _other_text(node.value))
+
+
+def changed_answer(specimen: Specimen) -> Iterator[Mutant]:
+    """An output that is not JSON."""
+    name = specimen.output
+    if name is None or specimen.documents:
+        return
+    text, expected = specimen.texts.get(name, ""), specimen.case.expected
+    remedies: list[Remedy] = [{"equals": {}}]
+    if expected is not None:
+        said = spelling(expected)
+        remedies.append({"equals": {"extract": re.escape(as_text(expected))}})
+        others = [as_text(p.case.expected) for p in specimen.peers if p.case.expected is not None]
+        wrong = next((o for o in others if not said.search(o)), _other_text(as_text(expected)))
+        if (changed := said.sub(lambda _: wrong, text)) != text:
+            yield Mutant(f"{name} says {quoted(wrong)}", {name: changed}, remedies)
+    # Where the work is in other files, the last message may say anything.
+    if text.strip() != _NO_ANSWER and (expected is not None or len(specimen.texts) == 1):
+        yield Mutant(f"{name} says {quoted(_NO_ANSWER)}", {name: _NO_ANSWER}, remedies)
+
+
+def hatch_without_note(document: Document) -> Iterator[Mutant]:
+    for hatch, holder in _hatches(document):
+        for note in [key for key in holder.value if _NOTE_NAME.search(key)][:1]:
+            if holder.value[note]:
+                place = (*holder.parts, note)
+                yield document.mutant(
+                    f"{hatch.path} is {quoted(hatch.value)}, with no {note}",
+                    document.well_formed([{place: DROP}, {place: None}, {place: ""}]),
+                    [
+                        _hatches_check(
+                            document, hatch, fields={} if note == "note" else {"note": note}
+                        )
+                    ],
+                )
+
+
+def undeclared_gap(document: Document) -> Iterator[Mutant]:
+    hatches = [hatch for hatch, _ in _hatches(document) if hatch.value == UNDETERMINED]
+    for gaps in children(document.nodes[0]) if hatches else ():
+        if "gap" in str(gaps.parts[-1]).lower() and isinstance(gaps.value, list) and gaps.value:
+            yield document.mutant(
+                f"{hatches[0].path} is undetermined, and {gaps.path} is empty",
+                {gaps.parts: []},
+                [_hatches_check(document, hatches[0], gaps=f"{gaps.path}[*]")],
+            )
+
+
+def _hatches(document: Document) -> Iterator[tuple[Match, Match]]:
+    for holder in document.objects:
+        yield from ((field, holder) for field in children(holder) if field.value in _HATCHES)
+
+
+def _hatches_check(document: Document, hatch: Match, **options: Any) -> Remedy:
+    at = document.pattern(hatch.parts[:-1])
+    return document.check("hatches", at=at, field=hatch.parts[-1], **options)
+
+
+def _answering(document: Document, node: Match, value: Any) -> Mutant:
+    return document.mutant(
+        f"{node.path} is {quoted(value)}, not {quoted(node.value)}",
+        {node.parts: value},
+        list(_pins(document, node)),
+        partial(restated, label_of(document, node)[1], node.value, value),
+    )
+
+
+def _pins(document: Document, node: Match) -> Iterator[Remedy]:
+    """Checks that ask for this value. Those that rest on a position or a chosen id come last."""
+    if address := document.address(node.parts):
+        yield document.check("value", at=address, equals=node.value)
+    elif isinstance(field := node.parts[-1], str):
+        at = document.pattern(node.parts[:-1])
+        yield document.check("value", at=at, some={field: node.value})
+        for cited in document.cited:
+            if cited.node.parts[: len(node.parts) - 1] == node.parts[:-1]:
+                way = [*cited.node.parts[len(node.parts) - 1 :], cited.fields.file]
+                some = cited.node.value[cited.fields.file]
+                for key in reversed(way):
+                    some = {key: some}
+                if all(isinstance(key, str) for key in way):
+                    yield document.check("value", at=at, some=edited(some, {(field,): node.value}))
+    yield document.check("value", at=node.path, equals=node.value)
+
+
+def _other_text(text: str) -> str:
+    bumped = re.sub(r"\d(?=\D*$)", lambda digit: str(int(digit[0]) % 8 + 1), text)
+    return bumped if bumped != text else "something else" if "else" not in text else "nothing"
