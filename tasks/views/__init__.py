@@ -1,0 +1,1 @@
+"""Markdown views of a JSON document: what they show, and where."""
