@@ -2,13 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator
 from typing import Any, NoReturn
 
 MAX_DEPTH = 200
 
 _FENCE = re.compile(r"^[ \t]*```+[ \t]*(\w*)[^\n`]*\n(.*?)(?:```+[ \t\r]*$|\Z)", re.M | re.S)
-_OPENING = re.compile(r"[{\[]")
+_BRACKET = re.compile(r"[{}\[\]]")
+_LINK = re.compile(r"\[[^\[\]\n]*\]\(")
 # What an attempt at JSON starts with, as against "{name}" or "[a link]" in prose.
 _ATTEMPT = re.compile(r"""\{\s*(?:["']|//|/\*|\w+\s*:|\Z)|\[\s*(?:[{\["]|-?\d[\d.]*\s*,|\Z)""")
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]|\\.)*+"|[{}\[\]]')
@@ -37,7 +37,10 @@ def find_json(text: str) -> Any:
     try:
         return parse_json(text)
     except BrokenJsonError:
-        found = [parse_json(block) for block in _fenced(text)] or _in_prose(text)
+        fences = [fence for fence in _FENCE.finditer(text) if _holds_json(*fence.groups())]
+        # Prose before a fence may show an example, but prose after it may take the answer back.
+        prose = _FENCE.sub("", text[fences[-1].end() :]) if fences else text
+        found = [parse_json(fence[2]) for fence in fences] + _in_prose(prose, strict=not fences)
     if not found:
         raise BrokenJsonError("it holds no JSON" if text.strip() else "it is empty")
     if any(not same_json(found[0], other) for other in found[1:]):
@@ -54,29 +57,48 @@ def same_json(left: object, right: object) -> bool:
     return isinstance(left, bool) == isinstance(right, bool) and left == right
 
 
-def _fenced(text: str) -> Iterator[str]:
-    for language, block in _FENCE.findall(text):
-        if language.lower() == "json" or (not language and _ATTEMPT.match(block.lstrip())):
-            yield block
+def _holds_json(language: str, block: str) -> bool:
+    return language.lower() == "json" or bool(not language and _ATTEMPT.match(block.lstrip()))
 
 
-def _in_prose(text: str) -> list[Any]:
-    found, position = [], 0
-    while opening := _OPENING.search(text, position):
-        try:
-            value, position = _decode(text, opening.start())
-            found.append(value)
-        except BrokenJsonError:
-            # Reading on would find a sound fragment inside the broken document.
-            if _ATTEMPT.match(text, opening.start()):
-                raise
-            position = opening.end()
-    return [value for value in found if not _may_be_prose(value)] or found
+def _in_prose(text: str, strict: bool) -> list[Any]:
+    """The documents that stand free. One within other brackets is a fragment of a broken one."""
+    found, position, depth = [], 0, 0
+    while bracket := _BRACKET.search(text, position):
+        start, position = bracket.span()
+        if bracket[0] in "}]":
+            if strict and found and not depth:
+                raise BrokenJsonError(f"its JSON has a {bracket[0]} too many")
+            depth = max(0, depth - 1)
+        elif link := _LINK.match(text, start):
+            position = link.end()
+        else:
+            try:
+                value, position = _decode(text, start)
+            except BrokenJsonError:
+                if strict and _ATTEMPT.match(text, start):
+                    raise
+                depth += 1
+                continue
+            if _may_be_prose(value) and not _is_set_apart(text, start, position):
+                continue
+            if not depth:
+                found.append(value)
+            elif strict:
+                raise BrokenJsonError("its JSON is broken, and only a part of it can be read")
+    return found
 
 
-def _may_be_prose(value: object) -> bool:
-    """A footnote mark such as [1] and a check box both parse as lists."""
-    return isinstance(value, list) and all(type(item) is int for item in value)
+def _may_be_prose(value: Any) -> bool:
+    """A footnote mark such as [1], a check box and a blank such as {} all parse as JSON."""
+    return not value or (isinstance(value, list) and len(value) == 1 and type(value[0]) is int)
+
+
+def _is_set_apart(text: str, start: int, end: int) -> bool:
+    """Whether it stands as code, on a line of its own, or after a colon at the end of one."""
+    before = text[max(0, start - 80) : start].rpartition("\n")[2].strip()
+    after = text[end : end + 80].partition("\n")[0].strip()
+    return before[-1:] + after[:1] == "``" or (before[-1:] in ("", ":") and after in ("", "."))
 
 
 def _decode(text: str, start: int) -> tuple[Any, int]:

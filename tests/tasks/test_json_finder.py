@@ -34,6 +34,8 @@ WRAPPINGS = [
         ('```python\nx = {}\n```\n```json\n{"a": 1}\n```', {"a": 1}),
         ('{"a": 1} and again {"a": 1}', {"a": 1}),
         ("The ids are [3, 4].", [3, 4]),
+        ("I found: []", []),
+        ('See ["Fees" page](x). {"a": 1}', {"a": 1}),
     ],
 )
 def test_the_document_is_found_whole(text, document):
@@ -52,6 +54,12 @@ def test_the_document_is_found_whole(text, document):
         ("{'a': {\"b\": 1}}", "line 1, column 2"),
         ('{a: {"b": 1}}', "line 1, column 2"),
         ('{"a": 1,}', "broken"),
+        ('{\u201cold\u201d: {"q": 1}, \u201cq\u201d: 2}', "only a part"),
+        ('{ # note\n "old": {"q": 1}, "q": 2}', "only a part"),
+        ('[true, {"q": 1},', "only a part"),
+        ('{"q": 1}, "why": "x"}', "too many"),
+        ('{"q": 1}}', "too many"),
+        ("I cannot do that [1], so fill in {} later.\n- [ ] todo", "no JSON"),
         ("No JSON here.", "no JSON"),
         ("", "empty"),
         pytest.param("[" * 300 + "]" * 300, "nested", id="deep"),
@@ -63,9 +71,12 @@ def test_broken_json_is_never_repaired(text, said):
         find_json(text)
 
 
-def test_two_documents_that_differ_are_not_guessed_between():
+@pytest.mark.parametrize(
+    "text", ['Either {"a": 1} or {"a": true}', '```json\n{"a": 1}\n```\nNo, it is {"a": 2}']
+)
+def test_two_documents_that_differ_are_not_guessed_between(text):
     with pytest.raises(AmbiguousJsonError):
-        find_json('Either {"a": 1} or {"a": true}')
+        find_json(text)
 
 
 @given(objects, st.sampled_from(WRAPPINGS), st.sampled_from([None, 2]), st.booleans())
