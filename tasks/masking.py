@@ -12,7 +12,9 @@ MASK = "[masked]"
 SHORTEST_SECRET = 12
 
 _SECRET_NAME = re.compile(r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD)$", re.I)
-_ANTHROPIC_KEY = re.compile(r"sk-ant-[\w-]{8,}")
+_ANTHROPIC_KEY = re.compile(r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))sk-ant-[\w-]{8,}")
+# Masked ids could merge two cases into one.
+_NEVER_MASKED = ("case_id",)
 
 T = TypeVar("T")
 
@@ -48,5 +50,10 @@ class Mask:
         if type(value) is list:
             return [self._value(item) for item in value]
         if dataclasses.is_dataclass(value) and not isinstance(value, type):
-            return type(value)(**{name: self._value(item) for name, item in vars(value).items()})
+            return type(value)(
+                **{
+                    name: item if name in _NEVER_MASKED else self._value(item)
+                    for name, item in vars(value).items()
+                }
+            )
         return value
