@@ -95,6 +95,14 @@ class ModelTarget(TargetBase):
     params: dict[str, Any] = {}
     """Further request fields, passed to the API as they are."""
 
+    @field_validator("params")
+    @classmethod
+    def _leaves_the_case_alone(cls, params: dict[str, Any]) -> dict[str, Any]:
+        for key, instead in (("model", "model"), ("messages", "prompt")):
+            if key in params:
+                raise ValueError(f'"{key}" cannot be passed here. Use the target\'s "{instead}".')
+        return params
+
     @field_validator("output_file")
     @classmethod
     def _writes_no_files(cls, written: str | None) -> None:

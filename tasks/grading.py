@@ -1,14 +1,14 @@
 """The step that turns evidence into verdicts."""
 
 import asyncio
-from contextlib import suppress
 
 from nightcheck.schemas.records import TrialResult
 from nightcheck.tasks.checks.evidence import Evidence
-from nightcheck.tasks.halt import HaltedError
+from nightcheck.tasks.invocation import finished
 from nightcheck.tasks.layers import link, run_layers
 from nightcheck.tasks.live import LiveRun
 from nightcheck.tasks.plan import Plan
+from nightcheck.tasks.user_code import call_in_thread
 from nightcheck.tasks.verdict import conclude
 
 
@@ -18,11 +18,13 @@ async def grade(live: LiveRun, trials: list[Evidence]) -> None:
         # A trial whose partner was never run is not finished.
         related = live.plan.related
         trials = [each for each in trials if related[each.case.id] <= each.others.keys()]
-    # In a thread, so that a slow check does not hold up the calls of other shards.
-    results = await asyncio.to_thread(lambda: [_grade(live.plan, each) for each in trials])
-    with suppress(HaltedError):
-        for result in results:
-            live.record(result)
+    await finished([live.spawn(_grade_each(live, trials))])
+
+
+async def _grade_each(live: LiveRun, trials: list[Evidence]) -> None:
+    for evidence in trials:
+        # In a thread, so that a slow check holds up neither the calls nor the end of the run.
+        live.record(await asyncio.wrap_future(call_in_thread(_grade, live.plan, evidence)))
 
 
 def _grade(plan: Plan, evidence: Evidence) -> TrialResult:

@@ -27,6 +27,7 @@ def own_folder(tmp_path, monkeypatch):
     """Each test works in a folder of its own, with an empty home in it."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("NIGHTCHECK_HOME", str(tmp_path / ".nightcheck"))
+    monkeypatch.setattr("nightcheck.tasks.model.retries.FIRST_PAUSE", 0.01)
 
 
 @pytest.fixture

@@ -23,7 +23,7 @@ MAY_IMPORT = {
     "flows": {"schemas", "warehouse", "tasks"},
     "fixtures": {"schemas"},
 }
-HEAVY = {"anthropic", "claude_agent_sdk", "great_expectations", "prefect"}
+HEAVY = {"anthropic", "claude_agent_sdk", "great_expectations", "pandas", "prefect", "scipy"}
 
 
 def imports_of(file):

@@ -70,9 +70,12 @@ class Runs:
         with nullcontext() if direct else prefect_server(jobs[0].home) as server:
             if server and server.process:
                 self.audience.say("Starting an embedded Prefect server. --direct needs none.")
-            for job in jobs:
-                results.append(self._show(launch(job, server)))
-                if results[-1].halted_because:
+            for position, job in enumerate(jobs, 1):
+                results.append(result := launch(job, server))
+                if result.halted_because and (rest := jobs[position:]):
+                    names = (f"{each.plan.suite.name} ({each.plan.variant})" for each in rest)
+                    self.audience.warn(f"Not run, after this stop: {', '.join(names)}.")
+                if self._show(result).halted_because:
                     break
         return answer_for(results)
 

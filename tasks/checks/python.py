@@ -60,8 +60,7 @@ class Python(Check):
         parameters = inspect.signature(self._function).parameters
         self._wanted = [name for name in parameters if name in ARGUMENTS or name in FOLDERS]
         for name, parameter in parameters.items():
-            variadic = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
-            if name not in self._wanted and parameter.default is parameter.empty and not variadic:
+            if name not in self._wanted and parameter.default is parameter.empty:
                 raise ValueError(
                     f'{self.call} takes "{name}", but arguments are given by name. '
                     + suggest(name, [*ARGUMENTS, *FOLDERS])

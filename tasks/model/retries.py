@@ -12,6 +12,7 @@ from nightcheck.tasks.model.reply import Reply
 ATTEMPTS = 6
 ATTEMPTS_WHEN_CROWDED = 12
 ATTEMPTS_WHEN_SILENT = 3
+FIRST_PAUSE = 0.5
 LONGEST_WAIT = 900
 # So many calls given up in a row mean that the rest of the run would fare no better.
 FAILURES_IN_A_ROW = 25
@@ -41,8 +42,11 @@ class RetryPolicy:
         if fatal := self._incurable(reply, model, attempt):
             raise self._halt.call(*fatal)
         if is_transient(reply) and attempt < _attempts_for(reply):
-            backoff = min(30.0, 0.25 * 2.0**attempt) * random.uniform(0.75, 1)
-            return backoff if reply.retry_after is None else reply.retry_after
+            backoff = min(30.0, FIRST_PAUSE * 2 ** (attempt - 1)) * random.uniform(0.75, 1)
+            # Even "retry-after: 0" must not use up all attempts in one instant.
+            return float(
+                backoff if reply.retry_after is None else max(reply.retry_after, backoff / 8)
+            )
         self._note_given_up(reply, first_sent)
         return None
 

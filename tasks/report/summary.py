@@ -23,6 +23,10 @@ _ALERTS = """
 select run_id, suite, metric, case_id, baseline, observed, p_value, message
 from alerts where run_id = $run_id order by case_id nulls first, metric
 """
+_UNANSWERED = """
+select count(*) as calls from calls
+where run_id = $run_id and http_status is null and error not like 'No connection%'
+"""
 _UNPRICED = """
 select distinct coalesce(model, 'the model') as model from calls
 where run_id = $run_id and cost_usd is null
@@ -47,6 +51,8 @@ class Summary:
     exit_code: ExitCode
     cache_diagnosis: str | None
     unpriced_models: list[str]
+    # Calls that were sent and got no response, so that their cost is not known.
+    unanswered_calls: int
 
 
 def summarize(home: Home, run_id: str) -> Summary:
@@ -72,5 +78,6 @@ def read_summary(source: Source) -> Summary:
         gate_misses=gate_misses,
         exit_code=exit_code,
         cache_diagnosis=diagnose_cache(source),
+        unanswered_calls=source.ask(_UNANSWERED)[0]["calls"],
         unpriced_models=[row["model"] for row in source.ask(_UNPRICED)],
     )

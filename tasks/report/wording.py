@@ -87,6 +87,11 @@ def figures(summary: Summary) -> list[Figure]:
 def notes(summary: Summary) -> list[str]:
     """What explains the figures."""
     found = [summary.cache_diagnosis] if summary.cache_diagnosis else []
+    if summary.unanswered_calls:
+        found.append(
+            f"The cost leaves out {counted(summary.unanswered_calls, 'call')} that got no "
+            "response, which the provider may have billed."
+        )
     for model in map(one_line, summary.unpriced_models):
         found.append(
             f"No price is known for {model}. Give one in the suite, in dollars per million "

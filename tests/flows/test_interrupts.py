@@ -1,6 +1,7 @@
 import asyncio
 import os
 import signal
+from pathlib import Path
 
 import psutil
 import pytest
@@ -62,3 +63,23 @@ def test_a_run_works_inside_a_running_event_loop(simulate):
         return run_directly(write_suite())
 
     assert asyncio.run(notebook_cell())["passed"] == 1
+
+
+def test_verdicts_that_are_in_are_kept_when_a_slow_check_is_interrupted(simulate):
+    simulate("billing")
+    Path("slow.py").write_text(
+        "import pathlib, time\n"
+        "def check():\n"
+        "    if (seen := pathlib.Path('seen')).exists():\n"
+        "        pathlib.Path('stuck').touch()\n"
+        "        time.sleep(50)\n"
+        "    seen.touch()\n"
+        "    return True\n"
+    )
+    command = start_cli(
+        "run", write_suite(repeats=5, checks=[{"python": "slow:check"}]), "--direct"
+    )
+    wait_until(Path("stuck").exists)
+    command.send_signal(signal.SIGINT)
+    command.communicate(timeout=40)
+    assert nightcheck.sql("select passed, calls from run_stats") == [{"passed": 1, "calls": 5}]

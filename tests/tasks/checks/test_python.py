@@ -53,6 +53,7 @@ def test_a_function_cannot_change_what_later_checks_see():
     [
         ("def chek(): ...", 'Did you mean "chek"'),
         ("def check(outpt): ...", 'Did you mean "output"'),
+        ("def check(**given): ...", "given by name"),
         ("import not_installed", "not_installed"),
         ("def check(:", "SyntaxError"),
     ],

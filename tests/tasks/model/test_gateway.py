@@ -35,7 +35,8 @@ def test_calls_in_flight_are_limited(simulate):
 )
 def test_a_passing_failure_is_retried_and_every_attempt_is_kept(simulate, failure, status):
     simulator = simulate(in_turn(failure, "billing"))
-    assert run_directly(write_suite(target={"timeout": 1}))["passed"] == 1
+    ran = cli("run", write_suite(target={"timeout": 1}), "--direct")
+    assert (ran.code, "may have billed" in ran.said) == (0, status is None)
     first, second = nightcheck.sql("select * from calls order by seq")
     assert (first["http_status"], second["http_status"]) == (status, 200)
     assert first["error"]
@@ -151,3 +152,12 @@ def test_a_key_is_in_no_stored_file_yet_checks_see_the_original(simulate, monkey
         stored += json.dumps(nightcheck.sql(f"from '{file}'"))
     assert "[masked] [masked] [masked]" in stored
     assert not any(text in stored for text in (secret, simulator.key, "sk-ant-api03"))
+
+
+def test_masking_never_merges_two_cases(simulate, monkeypatch):
+    monkeypatch.setenv("ROUTING_KEY", "card_arrival")
+    simulate("billing")
+    ids = ["ask-ant-colony-size", "ask-ant-queen-lifespan", "card_arrival"]
+    run_directly(write_suite(cases=[{"id": id, "input": id, "expected": "billing"} for id in ids]))
+    assert column("select case_id from trials order by 1") == ids
+    assert column("select input from trials order by case_id")[:2] == ids[:2]
