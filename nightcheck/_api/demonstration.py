@@ -1,4 +1,4 @@
-"""`demo`: some sound nights and a bad one, all on the simulator."""
+"""`demo`: a lie that is caught, some sound nights and a bad one, all on the simulator."""
 
 from dataclasses import replace
 
@@ -6,7 +6,7 @@ from nightcheck._api.arguments import Answer, StrPath
 from nightcheck._api.audience import Audience
 from nightcheck._api.running import answer_for
 from nightcheck._api.starting import EXAMPLES
-from nightcheck.fixtures.players import routing_player
+from nightcheck.fixtures.players import audit_player, routing_player
 from nightcheck.fixtures.simulator import Simulator
 from nightcheck.flows.job import Job, Result
 from nightcheck.flows.launch import launch
@@ -28,15 +28,16 @@ def demo(*, home: StrPath | None = None) -> Answer:
 
 def demonstrate(home: Home, audience: Audience) -> Answer:
     [plan] = plan_suite(EXAMPLES / "routing" / "suite.yaml", Selection(variants=(DEFAULT_VARIANT,)))
+    [audit] = plan_suite(EXAMPLES / "audit" / "suite.yaml", Selection(smoke=True))
     # The server starts first, to be ready by the last night.
     with prefect_server(home) as server, Simulator(routing_player(0)) as simulator:
         endpoint = Endpoint(simulator.url, simulator.key)
         job = Job(plan=plan, home=home, endpoint=endpoint, concurrency=plan.runner.concurrency)
+        results = [_catch_a_lie(replace(job, plan=audit), simulator, audience)]
         audience.say(
-            f"A simulated model routes {len(plan.cases)} support tickets, "
+            f"\nA simulated model routes {len(plan.cases)} support tickets, "
             f"{plan.repeats} times each, night after night."
         )
-        results = []
         for night in range(1, SOUND_NIGHTS + 1):
             simulator.player = routing_player(night)
             simulator.clear_cache()
@@ -49,6 +50,18 @@ def demonstrate(home: Home, audience: Audience) -> Answer:
         audience.show(_unless_interrupted(last))
     # The alert is the point of the story, so it is no failure of the command.
     return answer_for([*results, last]) | {"exit_code": 0}
+
+
+def _catch_a_lie(job: Job, simulator: Simulator, audience: Audience) -> Result:
+    audience.say(
+        f"Claude Code runs an audit skill on {len(job.plan.cases)} repositories. "
+        "The model is simulated, and in one audit it claims to have searched and found nothing."
+    )
+    simulator.player = audit_player("false_absence")
+    job = replace(job, concurrency=job.plan.runner.concurrency, watch=audience.watch)
+    result = _unless_interrupted(launch(job, None))
+    audience.show(result)
+    return result
 
 
 def _unless_interrupted(result: Result) -> Result:

@@ -8,7 +8,7 @@ from nightcheck._api.arguments import Answer, StrPath
 from nightcheck.schemas.errors import NightcheckError, Place, suggest
 
 EXAMPLES = Path(fixtures.__file__).parent / "examples"
-KINDS = {"model": "routing"}
+KINDS = {"model": "routing", "skill": "audit"}
 
 _SCHEMA = Path(schemas.__file__).parent / "suite.schema.json"
 
