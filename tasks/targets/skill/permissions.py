@@ -16,11 +16,14 @@ from nightcheck.tasks.targets.skill.quarters import Quarters
 from nightcheck.tasks.targets.skill.recorder import Recorder
 
 _NOBODY_TO_ASK = "This needs a person's approval, and nobody is here to give it."
-_FROM_THE_PROJECT_ROOT = re.compile(r"^(Read|Edit|Write)\(/(?!/)")
+_FROM_THE_PROJECT_ROOT = re.compile(r"^(Read|Edit)\(/(?!/)")
 
 
 def rules(stated: Permissions, quarters: Quarters) -> dict[str, list[str]]:
-    found = {kind: [_rooted(rule, quarters.work) for rule in listed] for kind, listed in stated}
+    found = {kind: [_as_meant(rule, quarters.work) for rule in listed] for kind, listed in stated}
+    # Claude Code would fetch from some documentation sites unasked.
+    if not any(rule.startswith("WebFetch") for rule in stated.allow):
+        found["ask"].append("WebFetch")
     if bundle := quarters.bundle:
         found["allow"] += [f"Read(/{quarters.installed}/**)", f"Skill({bundle.name}:*)"]
         found["allow"] += [f"Skill({member})" for member in sorted(bundle.members)]
@@ -39,6 +42,8 @@ def answer_requests(recorder: Recorder) -> CanUseTool:
     return answer
 
 
-def _rooted(rule: str, work: Path) -> str:
-    """`/path` means the workdir's root, as it would in a project's own settings."""
+def _as_meant(rule: str, work: Path) -> str:
+    # Claude Code ignores a path on Write: a path on Edit covers all ways to change a file.
+    rule = re.sub(r"^Write\(", "Edit(", rule)
+    # `/path` starts at the workdir, as it would in a project's own settings.
     return _FROM_THE_PROJECT_ROOT.sub(lambda found: f"{found[1]}(/{work}/", rule)
