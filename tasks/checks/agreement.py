@@ -10,6 +10,7 @@ from nightcheck.schemas.text import as_text, quoted
 from nightcheck.tasks.checks.base import DocumentCheck, Finding
 from nightcheck.tasks.checks.citations import Citation, Fields, read_citation
 from nightcheck.tasks.checks.evidence import Evidence, UnreadableError
+from nightcheck.tasks.checks.items import items, leaves, members, nothing_to_check
 from nightcheck.tasks.checks.options import JsonPath, Match
 from nightcheck.tasks.views.backing import Backing
 from nightcheck.tasks.views.order import misplaced
@@ -96,8 +97,7 @@ class Agreement(DocumentCheck):
             yield from self._rows(evidence, self.rows, views)
 
     def _anchors(self, evidence: Evidence, texts: dict[str, str]) -> Iterator[Finding]:
-        matches = evidence.find(self.evidence, self.within) if self.evidence else []
-        backing = Backing(self._citations([match.value for match in matches]), evidence)
+        backing = Backing(self._citations(evidence), evidence)
         for view, text in texts.items():
             anchors = backing.anchors(view, text)
             if anchors and not self.evidence:
@@ -107,18 +107,17 @@ class Agreement(DocumentCheck):
                 yield Finding(f"{view} has no anchors to check.", Status.PASS)
             yield from dict.fromkeys(f for anchor in anchors for f in backing.faults(view, anchor))
 
-    def _citations(self, value: object) -> Iterator[Citation]:
+    def _citations(self, evidence: Evidence) -> list[Citation]:
         """A broken citation backs nothing. It is for `quotes` to say what is wrong with it."""
-        if isinstance(citation := read_citation(value, self.fields), Citation):
-            yield citation
-        elif isinstance(value, list):
-            for member in value:
-                yield from self._citations(member)
+        matches = evidence.find(self.evidence, self.within) if self.evidence else []
+        found = items(matches, (self.fields.file, self.fields.quote))
+        read = (read_citation(item.value, self.fields) for item in found)
+        return [citation for citation in read if isinstance(citation, Citation)]
 
     def _values(self, evidence: Evidence, path: JsonPath) -> list[Match]:
         """The texts, numbers and booleans at the path, also those in its lists and objects."""
-        leaves = (leaf for match in evidence.find(path, self.within) for leaf in _leaves(match))
-        return [leaf for leaf in leaves if self._can_be_shown(leaf.value)]
+        found = (leaf for match in evidence.find(path, self.within) for leaf in leaves(match))
+        return [leaf for leaf in found if self._can_be_shown(leaf.value)]
 
     def _can_be_shown(self, value: object) -> bool:
         return as_text(value) in self.words or (
@@ -127,7 +126,7 @@ class Agreement(DocumentCheck):
 
     def _states(self, evidence: Evidence, path: JsonPath, views: list[Prose]) -> Iterator[Finding]:
         if not (matches := self._values(evidence, path)):
-            yield _nothing_at(path)
+            yield nothing_to_check(path, "values")
         values = [match.value for match in matches]
         found = [(view, mention) for view in views for mention in view.mentions(values)]
         for match in matches:
@@ -141,7 +140,7 @@ class Agreement(DocumentCheck):
 
     def _order(self, evidence: Evidence, path: JsonPath, views: list[Prose]) -> Iterator[Finding]:
         if not (values := [match.value for match in self._values(evidence, path)]):
-            yield _nothing_at(path)
+            yield nothing_to_check(path, "values")
             return
         ranking = [as_text(value) for value in values]
         shown = [(view, mentions) for view in views if (mentions := view.mentions(values))]
@@ -165,8 +164,8 @@ class Agreement(DocumentCheck):
     def _rows(self, evidence: Evidence, rows: Rows, views: list[Prose]) -> Iterator[Finding]:
         matches = [item for m in evidence.find(rows.at, self.within) for item in _items(m, rows)]
         if not matches:
-            yield _nothing_at(rows.at)
-        items: list[tuple[Match, Item]] = []
+            yield nothing_to_check(rows.at, "items")
+        rated: list[tuple[Match, Item]] = []
         for match in matches:
             label, value = _label(match, rows), _member(match.value, rows.value)
             if not label or not self._can_be_shown(label[0]):
@@ -174,22 +173,18 @@ class Agreement(DocumentCheck):
             elif not value:
                 yield Finding(f"{match.path} has no value at {quoted(rows.value)}.")
             else:
-                items += [(match, Item(label[0], each)) for each in _scalars(value)]
+                rated += [(match, Item(label[0], each)) for each in _scalars(value) or [None]]
         field = (rows.value or "").rpartition(".")[2]
-        cards = [Scorecard(view, [item for _, item in items], field, self.words) for view in views]
-        for match, item in items:
+        cards = [Scorecard(view, [item for _, item in rated], field, self.words) for view in views]
+        for match, item in rated:
             readings = [reading for card in cards for reading in card.readings(item)]
             wrong = [reading for reading in readings if reading.firm and not reading.agrees]
             if self._can_be_shown(item.value) and not any(each.agrees for each in readings):
                 wrong = wrong or readings[:1]
                 if not readings:
-                    label = f"{quoted(item.label)} ({match.path})"
-                    yield Finding(f"No line of {_names(views)} names {label}.")
+                    unnamed = f"{quoted(item.label)} ({match.path})"
+                    yield Finding(f"No line of {_names(views)} names {unnamed}.")
             yield from (_differs(reading, item, match) for reading in wrong)
-
-
-def _nothing_at(path: JsonPath) -> Finding:
-    return Finding(f"There is nothing to check at {path}.", Status.PASS)
 
 
 def _names(views: list[Prose]) -> str:
@@ -204,19 +199,8 @@ def _differs(reading: Reading, item: Item, match: Match) -> Finding:
     )
 
 
-def _members(match: Match) -> list[Match]:
-    pairs = match.value.items() if isinstance(match.value, dict) else enumerate(match.value)
-    return [Match((*match.parts, key), value) for key, value in pairs]
-
-
-def _leaves(match: Match) -> list[Match]:
-    if not isinstance(match.value, dict | list):
-        return [match]
-    return [leaf for member in _members(match) for leaf in _leaves(member)]
-
-
 def _scalars(value: object) -> list[object]:
-    return [leaf.value for leaf in _leaves(Match((), value))]
+    return [leaf.value for leaf in leaves(Match((), value))]
 
 
 def _items(match: Match, rows: Rows) -> list[Match]:
@@ -226,7 +210,7 @@ def _items(match: Match, rows: Rows) -> list[Match]:
         holds = rows.value is None or (objects and not _member(match.value, rows.value))
     else:
         holds = isinstance(match.value, list) and rows.value is not None
-    return _members(match) if holds else [match]
+    return members(match) if holds else [match]
 
 
 def _label(match: Match, rows: Rows) -> list[Any]:

@@ -85,15 +85,17 @@ def _around(spans: Iterable[Span], at: int) -> Span | None:
 
 
 def _in_text(line: Line, names: FileNames) -> Iterator[tuple[int, Anchor]]:
+    reached = 0
     for match in _LINES.finditer(line.text):
         at = match.start()
         span = _around(line.code, at - 1) or _around(line.links, at - 1)
-        before = line.text[max(span.start if span else 0, at - _LONGEST_PATH) : at]
+        before = line.text[max(span.start if span else 0, reached, at - _LONGEST_PATH) : at]
         path = _path_ending(before, names, int(match["first"]))
         # In a code block, only a caption is an anchor. The rest is code or a program's output.
         if not path or (line.is_code and re.search(r"\w", line.text[: at - len(path)])):
             continue
         ranges = [(match["first"], match["last"]), *re.findall(r",(\d+)[-–]?(\d*)", match["more"])]
+        reached = match.end() + 1
         files, context = names.meant_by(path), _context(line, at)
         for first, last in ranges:
             yield at, Anchor(path, files, int(first), int(last or first), line.number, context)

@@ -24,7 +24,7 @@ class Span:
     address: str = ""
 
 
-@dataclass
+@dataclass(eq=False)
 class Line:
     number: int
     # Where its paragraph starts. The lines of a wrapped paragraph share this.

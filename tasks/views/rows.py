@@ -45,7 +45,7 @@ class Scorecard:
         own = (label for label in self._labels if label.value == as_text(item.label))
         for label in own:
             line = self._prose.line(label.start)
-            if line.is_row and label != self._subject(line):
+            if line.is_row and label != self._subject(line) and not self._heads_column(label):
                 continue
             given, firm = self._in_row(label) if line.is_row else self._in_prose(label)
             agrees = self._gives(given, {as_text(item.value)})
@@ -88,6 +88,18 @@ class Scorecard:
     def _fills_cell(self, mention: Mention) -> bool:
         return not self._prose.adjoins(mention.start) and not self._prose.adjoins(mention.end)
 
+    def _heads_column(self, label: Mention) -> bool:
+        """In a table that has a column for each item."""
+        row = self._prose.line(label.start)
+        headings = [each for each in self._on(row, self._labels) if self._fills_cell(each)]
+        return row.number == row.group and len(headings) > 1
+
+    def _is_in_label_column(self, label: Mention) -> bool:
+        words, table = self._prose.words, self._prose.line(label.start).group
+        in_table = [each for each in self._labels if words[each.start].line.group == table]
+        columns = [words[each.start].cell for each in in_table if self._fills_cell(each)]
+        return words[label.start].cell in (columns or [words[in_table[0].start].cell])
+
     def _in_cell(self, row: Line, column: int) -> list[Mention]:
         values = self._on(row, self._values)
         found = [each for each in values if self._prose.words[each.start].cell == column]
@@ -127,7 +139,11 @@ class Scorecard:
 
     def _in_row(self, label: Mention) -> tuple[list[Mention], bool]:
         row = self._prose.line(label.start)
-        if row.group in self._columns:
+        if self._heads_column(label):
+            rows = dict.fromkeys(w.line for w in self._prose.words if w.line.group == row.group)
+            column = self._prose.words[label.start].cell
+            return [value for each in rows for value in self._in_cell(each, column)], False
+        if row.group in self._columns and self._is_in_label_column(label):
             return self._in_cell(row, self._columns[row.group]), True
         values = self._on(row, self._values)
         return [each for each in values if self._fills_cell(each)] or values or self._around(
@@ -143,13 +159,13 @@ class Scorecard:
         if direct := [each for each in alone or values if self._follows(label, each)]:
             return direct, True
         if alone:
-            leads = not self._prose.adjoins(label.start)
+            leads = bool(line.depth or line.heading) and not self._prose.adjoins(label.start)
             return alone, leads and not all(map(self._key_of, alone))
         if self._gives(values, self._wanted[label.value]):
             return values, False
         around = self._around(line)
-        keyed = any(self._key_of(each) in self._field for each in around)
-        return around or values, keyed and bool(line.heading)
+        named = any(self._key_of(each) in self._field for each in around)
+        return around or values, named and bool(line.heading)
 
     def _key_of(self, value: Mention) -> str | None:
         """The "confidence" of "confidence: high"."""
@@ -186,7 +202,7 @@ class Scorecard:
 
     def _around(self, line: Line) -> list[Mention]:
         """For a line with no value: the first in what it heads, or the one that heads it."""
-        lines = list({word.line.number: word.line for word in self._prose.words}.values())
+        lines = list(dict.fromkeys(word.line for word in self._prose.words))
         at = lines.index(line)
         below: list[Mention] = []
         for later in lines[at + 1 :]:

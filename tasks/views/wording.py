@@ -137,8 +137,8 @@ class Prose:
         if isinstance(value, bool):
             spellings += [name, *_USUAL_SPELLINGS[name]]
         elif isinstance(value, int | float):
-            places = (at for at, word in enumerate(self.words) if word.amount == value)
-            yield from (Mention(at, at + 1, name) for at in places)
+            equal = (at for at, word in enumerate(self.words) if word.amount == value)
+            yield from (Mention(at, at + 1, name) for at in equal)
         else:
             spellings.append(name)
         for words in filter(None, map(words_of, spellings)):

@@ -1,9 +1,11 @@
 import json
+import re
 
 import pytest
+from ruamel.yaml import YAML
 
 from nightcheck.schemas.errors import NightcheckError
-from support.suites import grade, write_files
+from support.suites import CHECKOUT, grade, write_files
 
 REPO = {
     "src/auth.ts": "a\nb\nconst x = 1\nd\n// moved from old/login.ts:40 in May\nf\ng\nh\ni\n",
@@ -41,6 +43,7 @@ def fails(result, *parts):
     [
         "src/auth.ts:3, its second line src/auth.ts:4, and around it `./src/auth.ts:1-9`.",
         "[auth.ts:3](../src/auth.ts#L3) and index.ts:2, the only one of that name that is cited",
+        "src/auth.ts:3/src/auth.ts:4",
         "It says `// moved from old/login.ts:40 in May`.",
         "> // moved from old/login.ts:40 in May",
         "```ts\n// moved from old/login.ts:40 in May\n```",
@@ -90,7 +93,7 @@ def test_nothing_to_check_is_said():
     paths = {"evidence": "$.e", "states": ["$.s"], "order": "$.o", "rows": {"at": "$.r"}}
     result = agreement({}, "Fine.", **paths)
     passes(result)
-    assert result.message.count("nothing to check") == 3
+    assert result.message.count("Nothing to check") == 3
     assert "no anchors" in result.message
 
 
@@ -165,6 +168,9 @@ TABLE = "| Id | {} | Note |\n|-|-|-|\n| F1 | {} | {} |\n| F10 | {} | |\n"
         TABLE.format("Status", "used", "", "not used")
         + "\n"
         + TABLE.format("Last year", "not used", "", "used"),
+        TABLE.format("Result", "used", "", "not used") + "| Total | two, with F1 | |",
+        "| F1 | F10 |\n|-|-|\n| used | not used |",
+        "<div>F1 <tr>F1: used</tr></div>\n\nF10: not used",
         "- F1: used\n- F10: not used",
         "F1 is used, while F10 is not used.",
         "Used: F1. Not used: F10.",
@@ -215,3 +221,15 @@ def test_rows_of_numbers_booleans_and_null(value, honest, false):
 
 def test_a_field_that_an_item_lacks_is_named():
     fails(agreement(USAGE, "", rows=ROWS | {"label": "nmae"}), '$.F1 has no label at "nmae"')
+
+
+def test_the_example_in_the_manual_does_what_it_says():
+    page = (CHECKOUT / "docs" / "agreement.md").read_text()
+    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL))
+    check, honest = YAML(typ="safe").load(blocks["yaml"]), blocks["markdown"]
+    false = honest.replace("Minor", "High").replace("7-9", "12")
+    [good], [bad] = (
+        grade(blocks["json"], check, files={"report.md": view}).checks for view in (honest, false)
+    )
+    assert (good.status, good.message) == ("pass", None)
+    assert (bad.status, bad.message) == ("fail", blocks["text"].strip())
