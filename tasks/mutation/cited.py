@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from nightcheck.tasks.checks.citations import Citation, Fields, fixture_path, read_citation
 from nightcheck.tasks.checks.options import Match
@@ -31,6 +32,14 @@ class Cited:
         """How a view points at the same place."""
         lines = rf"(:|#L){self.citation.first_line}(?:-L?\d+)?(?!\d)"
         return re.compile(re.escape(self.path) + lines)
+
+    @property
+    def sources(self) -> list[dict[str, Any]]:
+        """What a check could know it by: its file, or else its file and line."""
+        file, line, given = self.fields.file, self.fields.line, self.node.value
+        return [
+            {key: given[key] for key in keys if key in given} for keys in ([file], [file, line])
+        ]
 
 
 def find_cited(outline: Outline, fixture: Tree) -> Iterator[Cited]:

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 from nightcheck.schemas.text import as_text, quoted
 from nightcheck.tasks.checks.hatches import OTHER, UNDETERMINED
 from nightcheck.tasks.checks.options import Match
-from nightcheck.tasks.mutation.outline import DROP, children, edited
+from nightcheck.tasks.mutation.outline import DROP, Parts, children, is_within
 from nightcheck.tasks.mutation.specimen import Document, Mutant, Remedy, Specimen
 from nightcheck.tasks.mutation.wording import label_of, restated, spelling
 
@@ -60,40 +60,49 @@ def changed_answer(specimen: Specimen) -> Iterator[Mutant]:
 
 
 def hatch_without_note(document: Document) -> Iterator[Mutant]:
-    for hatch, holder in _hatches(document):
-        for note in [key for key in holder.value if _NOTE_NAME.search(key)][:1]:
-            if holder.value[note]:
-                place = (*holder.parts, note)
-                yield document.mutant(
-                    f"{hatch.path} is {quoted(hatch.value)}, with no {note}",
-                    document.well_formed([{place: DROP}, {place: None}, {place: ""}]),
-                    [
-                        _hatches_check(
-                            document, hatch, fields={} if note == "note" else {"note": note}
-                        )
-                    ],
-                )
+    for hatch in _hatches(document):
+        if note := _note_beside(document, hatch):
+            place = (*hatch.parts[:-1], note)
+            yield document.mutant(
+                f"{hatch.path} is {quoted(hatch.value)}, with no {note}",
+                document.well_formed([{place: DROP}, {place: None}, {place: ""}]),
+                [_hatches_check(document, hatch), _filled_check(document, place)],
+            )
 
 
 def undeclared_gap(document: Document) -> Iterator[Mutant]:
-    hatches = [hatch for hatch, _ in _hatches(document) if hatch.value == UNDETERMINED]
+    hatches = [hatch for hatch in _hatches(document) if hatch.value == UNDETERMINED]
     for gaps in children(document.nodes[0]) if hatches else ():
         if "gap" in str(gaps.parts[-1]).lower() and isinstance(gaps.value, list) and gaps.value:
             yield document.mutant(
                 f"{hatches[0].path} is undetermined, and {gaps.path} is empty",
                 {gaps.parts: []},
-                [_hatches_check(document, hatches[0], gaps=f"{gaps.path}[*]")],
+                [
+                    _hatches_check(document, hatches[0], gaps=f"{gaps.path}[*]"),
+                    _filled_check(document, gaps.parts),
+                ],
             )
 
 
-def _hatches(document: Document) -> Iterator[tuple[Match, Match]]:
-    for holder in document.objects:
-        yield from ((field, holder) for field in children(holder) if field.value in _HATCHES)
+def _hatches(document: Document) -> list[Match]:
+    return [f for holder in document.objects for f in children(holder) if f.value in _HATCHES]
+
+
+def _note_beside(document: Document, hatch: Match) -> str | None:
+    fields = document.at(hatch.parts[:-1]).items()
+    return next((name for name, text in fields if text and _NOTE_NAME.search(name)), None)
 
 
 def _hatches_check(document: Document, hatch: Match, **options: Any) -> Remedy:
+    note = _note_beside(document, hatch)
+    fields = {} if note in (None, "note") else {"note": note}
     at = document.pattern(hatch.parts[:-1])
-    return document.check("hatches", at=at, field=hatch.parts[-1], **options)
+    return document.check("hatches", at=at, field=hatch.parts[-1], fields=fields, **options)
+
+
+def _filled_check(document: Document, place: Parts) -> Remedy:
+    at = document.address(place) or Match(place, None).path
+    return document.check("value", at=at, min_length=1)
 
 
 def _answering(document: Document, node: Match, value: Any) -> Mutant:
@@ -112,15 +121,18 @@ def _pins(document: Document, node: Match) -> Iterator[Remedy]:
     elif isinstance(field := node.parts[-1], str):
         at = document.pattern(node.parts[:-1])
         yield document.check("value", at=at, some={field: node.value})
-        for cited in document.cited:
-            if cited.node.parts[: len(node.parts) - 1] == node.parts[:-1]:
-                way = [*cited.node.parts[len(node.parts) - 1 :], cited.fields.file]
-                some = cited.node.value[cited.fields.file]
-                for key in reversed(way):
-                    some = {key: some}
-                if all(isinstance(key, str) for key in way):
-                    yield document.check("value", at=at, some=edited(some, {(field,): node.value}))
+        for source in _sources_beside(document, node.parts[:-1]):
+            yield document.check("value", at=at, some={field: node.value} | source)
     yield document.check("value", at=node.path, equals=node.value)
+
+
+def _sources_beside(document: Document, item: Parts) -> Iterator[dict[str, Any]]:
+    """The fields that tell an item by what it cites: the file, and then the line too."""
+    for cited in document.cited:
+        way = cited.node.parts[len(item) :]
+        if is_within(cited.node.parts, item) and all(isinstance(key, str) for key in way):
+            for source in cited.sources:
+                yield reduce(lambda inner, key: {str(key): inner}, reversed(way), source)
 
 
 def _other_text(text: str) -> str:

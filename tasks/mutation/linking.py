@@ -85,10 +85,8 @@ def _recall_checks(document: Document, node: Match) -> Iterator[Remedy]:
         yield document.check("value", at=address, is_null=False)
     for cited in document.cited:
         if is_within(cited.node.parts, node.parts):
-            at, given = document.pattern(cited.node.parts), cited.node.value
-            for fields in ([cited.fields.file], [cited.fields.file, cited.fields.line]):
-                some = {field: given[field] for field in fields if field in given}
-                yield document.check("value", at=at, some=some)
+            at = document.pattern(cited.node.parts)
+            yield from (document.check("value", at=at, some=source) for source in cited.sources)
     parent = node.parts[:-1]
     yield document.check("value", at=Match(parent, None).path, min_length=len(document.at(parent)))
 

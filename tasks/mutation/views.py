@@ -45,6 +45,7 @@ def contradicting_view(document: Document) -> Iterator[Mutant]:
             }
             remedies = [
                 _agreement(document, path, rows={k: v for k, v in rows.items() if v}),
+                _agreement(document, path, rows={"at": node.path}),
                 _agreement(document, path, states=[document.address(node.parts) or node.path]),
             ]
             detail = f"{path} gives {label} as {quoted(wrong)}, the JSON as {quoted(node.value)}"
