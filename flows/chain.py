@@ -7,8 +7,10 @@ from typing import Any, TypeVar
 from nightcheck.flows.job import Job, Result
 from nightcheck.schemas.records import Outcome, Run, TrialKey
 from nightcheck.tasks.checkout import check_out, snapshot_fixtures
+from nightcheck.tasks.checks.evidence import Evidence
 from nightcheck.tasks.grading import grade
 from nightcheck.tasks.invocation import invoke, warm
+from nightcheck.tasks.judging.step import judge
 from nightcheck.tasks.landing import land
 from nightcheck.tasks.live import LiveRun
 from nightcheck.tasks.recall import recall
@@ -89,12 +91,18 @@ async def _run_shard(live: LiveRun, shard: Shard, steps: Steps) -> None:
     finally:
         for workdir in workdirs.values():
             await asyncio.to_thread(workdir.remove)
-    await steps.take("layers", lambda: grade(live, trials), shard.label)
+    await _grade_shard(live, shard, steps, trials)
 
 
 async def _regrade_shard(
     live: LiveRun, shard: Shard, steps: Steps, outcomes: Mapping[TrialKey, Outcome]
 ) -> None:
     trials = [recall(live, outcomes, key) for key in shard.trials]
-    await steps.take("layers", lambda: grade(live, trials), shard.label)
+    await _grade_shard(live, shard, steps, trials)
     shard.all_started.set()
+
+
+async def _grade_shard(live: LiveRun, shard: Shard, steps: Steps, trials: list[Evidence]) -> None:
+    standing = await steps.take("layers", lambda: grade(live, trials), shard.label)
+    if standing:
+        await steps.take("judge", lambda: judge(live, standing), shard.label)

@@ -8,7 +8,7 @@ from nightcheck.schemas.case_rows import CASE_FIELDS
 from nightcheck.schemas.errors import NightcheckError
 from nightcheck.schemas.nodes import Node
 from nightcheck.schemas.rows import Row
-from nightcheck.schemas.suite import Case, CheckSpec, Fixture
+from nightcheck.schemas.suite import MODEL_DRAFTED, Case, CheckSpec, Fixture
 from nightcheck.schemas.text import counted, digest, quoted
 from nightcheck.schemas.validation import validated
 from nightcheck.schemas.yaml_nodes import parse_yaml
@@ -72,10 +72,15 @@ def _case(row: Row, variables: Collection[str], suite_checks: tuple[CheckSpec, .
     fixture = _fixture(cells["fixture"]) if "fixture" in cells else None
     if fixture:
         met["fixture"] = [fixture.git, fixture.path and posixpath.normpath(fixture.path)]
+    if "knowledge" in values:
+        met["knowledge"] = values["knowledge"]
     expected = values.get("expected")
+    facts = (
+        tuple(_label(fact, "A fact") for fact in cells["facts"].items()) if "facts" in cells else ()
+    )
     checks = suite_checks + (check_specs(cells["checks"]) if "checks" in cells else ())
-    if not checks and expected is not None:
-        checks = (CheckSpec("equals", None, row.place),)
+    if not checks and (facts or expected is not None):
+        checks = (CheckSpec("judge" if facts else "equals", None, row.place),)
     tags = cells["tags"].items() if "tags" in cells else []
     return Case(
         id=_label(cells["id"], "An id") if "id" in cells else digest(met),
@@ -86,8 +91,11 @@ def _case(row: Row, variables: Collection[str], suite_checks: tuple[CheckSpec, .
         columns={name: value for name, value in values.items() if name not in CASE_FIELDS},
         fixture=fixture,
         golden=_label(cells["golden"], "A golden folder") if "golden" in cells else None,
+        facts=facts,
+        knowledge=values.get("knowledge"),
+        unreviewed=str(values.get("draft_status")).strip().casefold() == MODEL_DRAFTED,
         given_hash=digest(met),
-        content_hash=digest([met, expected]),
+        content_hash=digest([met, expected, *facts]),
         place=row.place,
     )
 
@@ -102,7 +110,8 @@ def _fixture(node: Node) -> Fixture:
 
 def _label(node: Node, noun: str) -> str:
     if not isinstance(node.value, str) or not node.value.strip():
-        message = f"{noun} must be a word or a number, not {quoted(node.plain(), 40)}."
+        hint = " Put it in quotes." if isinstance(node.value, dict) else ""
+        message = f"{noun} must be text or a number, not {quoted(node.plain(), 40)}.{hint}"
         raise NightcheckError(message, node.place)
     return node.value.strip()
 
@@ -113,8 +122,8 @@ def _refuse_clash(first: Case, second: Case, id_given: bool) -> None:
         message = f'{lines} both have the id "{second.id}". Change one of them.'
     elif first.content_hash != second.content_hash:
         message = (
-            f"{lines} give the target the same, but expect {quoted(first.expected, 40)} and "
-            f"{quoted(second.expected, 40)}. Remove one, or give each an id."
+            f"{lines} give the target the same, but expect {_wanted(first)} and "
+            f"{_wanted(second)}. Remove one, or give each an id."
         )
     elif first.fixture != second.fixture:
         message = f"{lines} differ only in the ref or excludes of their fixture. Give each an id."
@@ -126,6 +135,10 @@ def _refuse_clash(first: Case, second: Case, id_given: bool) -> None:
     else:
         return
     raise NightcheckError(message, second.place)
+
+
+def _wanted(case: Case) -> str:
+    return quoted(case.facts or case.expected, 40)
 
 
 def _written_checks(case: Case) -> str:

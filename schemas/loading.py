@@ -6,6 +6,7 @@ from pathlib import Path
 
 from nightcheck.schemas.case_rows import CASE_FIELDS, file_rows, inline_rows
 from nightcheck.schemas.cases import build_cases, check_specs
+from nightcheck.schemas.documents import read_documents
 from nightcheck.schemas.encoding import read_data
 from nightcheck.schemas.errors import NightcheckError, Place, suggest
 from nightcheck.schemas.json_nodes import parse_json
@@ -23,7 +24,8 @@ from nightcheck.schemas.yaml_nodes import parse_yaml
 _HIDDEN_FIELDS = frozenset(CASE_FIELDS) - {"input"}
 
 
-def load_suite(path: Path) -> Suite:
+def load_suite(path: Path, *, checked: bool = True) -> Suite:
+    """Unless `checked`, a case may still lack its checks, as it does before `draft`."""
     # Not resolved: the paths in a linked suite file are relative to the link.
     file = Path(os.path.normpath(path.absolute()))
     root = _read_document(file)
@@ -31,9 +33,10 @@ def load_suite(path: Path) -> Suite:
     given = {key: value for key, value in root.setting().items() if value is not None}
     _require_known_kind(root.get("target").get("kind"))
     written = validated(SuiteFile, given, root)
-    variants = load_variants(written, root)
+    documents = read_documents(root.get("documents"), file.parent)
+    variants = load_variants(written, root, documents)
     warnings: list[str] = []
-    cases = _load_cases(written, root, list(variants.values()), warnings)
+    cases = _load_cases(written, root, list(variants.values()), warnings, checked)
     return Suite(
         file=file,
         name=(root.get("name").as_typed() or "").strip() or file.stem,
@@ -43,6 +46,7 @@ def load_suite(path: Path) -> Suite:
         repeats=written.repeats,
         gate=written.gate,
         prices=written.prices,
+        documents=documents,
         warnings=tuple(warnings),
     )
 
@@ -67,7 +71,7 @@ def _require_known_kind(node: Node) -> None:
 
 
 def _load_cases(
-    written: SuiteFile, root: Node, variants: list[Variant], warnings: list[str]
+    written: SuiteFile, root: Node, variants: list[Variant], warnings: list[str], checked: bool
 ) -> list[Case]:
     in_systems = {name for each in variants for name in placeholders(each.system)}
     in_prompts = {name for each in variants for name in each.variables}
@@ -80,7 +84,8 @@ def _load_cases(
     for variant in variants:
         _require_variables(variant, table)
     cases = build_cases(table.rows, variables, check_specs(root.get("checks")), warnings)
-    _require_checks(cases, table)
+    if checked:
+        _require_checks(cases, table)
     if isinstance(source, CaseFile) and source.sample:
         cases = sample_cases(cases, source.sample)
     for prompt in dict.fromkeys(each.prompt for each in variants if each.prompt is not None):
@@ -119,7 +124,7 @@ def _no_such_variable(name: str, usable: list[str]) -> str:
 def _require_checks(cases: Iterable[Case], table: Table) -> None:
     for case in cases:
         if not case.checks:
-            fix = 'Give it "expected" or "checks", or give the suite "checks".'
+            fix = 'Give it "expected", "facts" or "checks", or give the suite "checks".'
             if case.columns and "expected" not in table.columns:
                 others = ", ".join(case.columns)
                 fix += f' If "expected" is in another column ({others}), name it in "columns".'

@@ -86,6 +86,8 @@ class Run:
     # The gate in force, and the options that chose the trials, each as a JSON object.
     gate: str | None = None
     selection: str | None = None
+    # Cases that a model drafted and nobody has reviewed.
+    unreviewed_cases: int = 0
     flow_run_id: str | None = None
 
 
@@ -193,6 +195,17 @@ class CheckResult:
 
 
 @dataclass(kw_only=True)
+class Ruling:
+    """The judge's word on one mandatory fact."""
+
+    check_name: str = "judge"
+    number: int
+    fact: str
+    stated: bool
+    quote: str | None = None
+
+
+@dataclass(kw_only=True)
 class TrialResult:
     """A graded trial. Its cost is the sum over its calls."""
 
@@ -215,6 +228,7 @@ class TrialResult:
     fixture_commit: str | None = None
     tags: list[str] = field(default_factory=list)
     checks: list[CheckResult] = field(default_factory=list)
+    rulings: list[Ruling] = field(default_factory=list)
 
     @property
     def key(self) -> TrialKey:

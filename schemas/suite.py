@@ -19,6 +19,9 @@ from pydantic import (
 from nightcheck.schemas.errors import Place
 
 DEFAULT_VARIANT = "default"
+# The judge, the simulated user and the drafter, unless the suite names another.
+HELPER_MODEL = "claude-haiku-5-5"
+MODEL_DRAFTED = "model-drafted"
 
 
 def _not_boolean(value: object) -> object:
@@ -59,14 +62,31 @@ class Fixture(Options):
         return self
 
 
+class User(Options):
+    """A simulated user, who answers from the case's `knowledge`."""
+
+    model: str = HELPER_MODEL
+    max_questions: Count = 20
+    """One more than this fails the trial."""
+    until: str | None = None
+    """A model target talks in plain text, until a reply matches this regular expression."""
+
+
 class TargetBase(Options):
     model: str | None = None
     fixture: Fixture | str | None = None
     """The fixture of the cases that name none."""
+    user: User | None = None
     output_file: str | None = None
     """The output is this file of the workdir."""
     timeout: float = Field(default=600, gt=0)
     """Seconds for one trial, without queueing and back-off."""
+
+    @model_validator(mode="after")
+    def _only_a_model_talks_in_plain_text(self) -> Self:
+        if self.user and self.user.until and not isinstance(self, ModelTarget):
+            raise ValueError('Only a model target takes "user.until". Remove it.')
+        return self
 
     @field_validator("output_file")
     @classmethod
@@ -92,6 +112,8 @@ class ModelTarget(TargetBase):
     cache: Literal["5m", "1h", "off"] = "5m"
     """How long the provider keeps the fixed prefix."""
     max_tokens: Count = 4096
+    max_turns: Count = 50
+    """The most calls in one conversation."""
     params: dict[str, Any] = {}
     """Further request fields, passed to the API as they are."""
 
@@ -200,6 +222,10 @@ class Case:
     columns: dict[str, Any] = field(default_factory=dict)
     fixture: Fixture | None = None
     golden: str | None = None
+    facts: tuple[str, ...] = ()
+    # Text, or a JSON list or object.
+    knowledge: Any = None
+    unreviewed: bool = False
     # A hash of what the target meets, and one of that and of what is expected of it.
     given_hash: str
     content_hash: str
@@ -217,6 +243,8 @@ class Suite:
     repeats: int
     gate: Gate
     prices: dict[str, Price]
+    # The text of each, by its path.
+    documents: dict[str, str]
     warnings: tuple[str, ...] = ()
 
     @property

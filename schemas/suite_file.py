@@ -38,6 +38,12 @@ class CaseEntry(BaseModel):
     """The files that each trial starts with: a folder, or a ref of a git repository."""
     golden: str | None = None
     """A folder of outputs that are known to be right, for `check` and `mutate`."""
+    facts: list[str | float] | str = ""
+    """What a right output must state. With no check given, the judge rules on them."""
+    knowledge: Any = None
+    """What the simulated user knows. The target never sees it."""
+    draft_status: str | None = None
+    """`model-drafted` until someone has reviewed the case."""
 
 
 class CaseFile(Options):
@@ -88,6 +94,8 @@ class SuiteFile(Options):
     """Trials for each case."""
     checks: SkipValidation[list[Check]] = Field(default=[])
     """Checks for every case."""
+    documents: list[str] | str = ""
+    """Files that `draft` works from. `{{ documents }}` in the system prompt stands for them."""
     gate: Gate = Gate()
     """What a run must reach for exit code 0."""
     variants: dict[str, dict[str, Any]] = Field(default={})

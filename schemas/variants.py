@@ -1,8 +1,10 @@
 """Works out the target of each variant."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
+from nightcheck.schemas.documents import as_one_text
 from nightcheck.schemas.encoding import read_text
 from nightcheck.schemas.errors import NightcheckError, Place
 from nightcheck.schemas.nodes import Node
@@ -11,6 +13,7 @@ from nightcheck.schemas.suite import DEFAULT_VARIANT, ModelTarget, Target
 from nightcheck.schemas.suite_file import SuiteFile
 from nightcheck.schemas.validation import validated
 
+_DOCUMENTS = re.compile(r"\{\{\s*documents\s*\}\}")
 _SYSTEM_KEYS = {"system", "system_file"}
 
 
@@ -25,10 +28,10 @@ class Variant:
     prompt_place: Place
 
 
-def load_variants(written: SuiteFile, root: Node) -> dict[str, Variant]:
+def load_variants(written: SuiteFile, root: Node, documents: dict[str, str]) -> dict[str, Variant]:
     """The default variant, and then the others in the order of the file."""
     base = root.get("target")
-    variants = {DEFAULT_VARIANT: _variant(written.target, base, base)}
+    variants = {DEFAULT_VARIANT: _variant(written.target, base, base, documents)}
     for name, overrides in written.variants.items():
         node = root.get("variants").get(name)
         if name.strip().casefold() in (DEFAULT_VARIANT, ""):
@@ -39,7 +42,7 @@ def load_variants(written: SuiteFile, root: Node) -> dict[str, Variant]:
             inherited = {key: inherited[key] for key in inherited.keys() - _SYSTEM_KEYS}
         merged = _merged(inherited, overrides)
         target = validated(type(written.target), merged, node, prefix=f'Variant "{name}": ')
-        variants[name] = _variant(target, node, base)
+        variants[name] = _variant(target, node, base, documents)
     return variants
 
 
@@ -56,7 +59,7 @@ def _merged(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
     return merged
 
 
-def _variant(target: Target, own: Node, base: Node) -> Variant:
+def _variant(target: Target, own: Node, base: Node, documents: dict[str, str]) -> Variant:
     def place_of(key: str) -> Place:
         return (base if own.get(key).value is None else own).get(key).place
 
@@ -69,7 +72,11 @@ def _variant(target: Target, own: Node, base: Node) -> Variant:
             message = f'{target.system_file} is empty. Fill it, or remove "system_file".'
             raise NightcheckError(message, place)
         target = target.model_copy(update={"system": system})
+    system = getattr(target, "system", None) or ""
+    if documents and system:
+        whole = _DOCUMENTS.sub(lambda _: as_one_text(documents), system)
+        target = target.model_copy(update={"system": whole})
     prompt_place = place_of("prompt")
     prompt = getattr(target, "prompt", None)
     variables = {} if prompt is None else prompt_variables(prompt, prompt_place)
-    return Variant(target, prompt, getattr(target, "system", None) or "", variables, prompt_place)
+    return Variant(target, prompt, system, variables, prompt_place)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from nightcheck.schemas.text import as_text
+from nightcheck.tasks.judging.rulings import judge_question
 from nightcheck.tasks.model.prices import Prices, Usage
 from nightcheck.tasks.model.request import estimate_tokens
 from nightcheck.tasks.plan import Plan
@@ -11,6 +12,7 @@ from nightcheck.tasks.targets.prompt import without_the_case
 
 USUAL_CACHE_MINIMUM = 1024
 USUAL_OUTPUT_TOKENS = 300
+TOKENS_PER_RULING = 50
 
 
 @dataclass(frozen=True)
@@ -24,12 +26,19 @@ class Estimate:
 
 
 def estimate(plan: Plan) -> Estimate:
-    if not isinstance(plan.runner, ModelRunner):
+    if not isinstance(plan.runner, ModelRunner) or not plan.runner.single_turn:
         return Estimate()
     shared = plan.trial_count > 1 and plan.runner.shares_prefix
     calls = plan.trial_count + (shared and plan.runner.warming_request() is not None)
     prices, model = Prices(plan.suite.prices), str(plan.target.model)
-    if not prices.knows(model):
+    judges = [
+        (str(check.helper_model), plan.cases[case_id])
+        for case_id, checks in plan.checks.items()
+        for check in checks
+        if check.helper_model
+    ]
+    calls += len(judges) * plan.repeats
+    if not all(map(prices.knows, [model, *plan.helper_models])):
         return Estimate(calls)
 
     def cost(usage: Usage) -> float:
@@ -46,5 +55,10 @@ def estimate(plan: Plan) -> Estimate:
         output = min(output, worst.output)
         likely += cost(replace(worst, input=prompt - cached, cache_read=cached, output=output))
         most += cost(worst)
+    for judge, case in judges:
+        asked = judge_question(judge, case.facts, "", case.input, case.expected)
+        prompt = estimate_tokens([asked.system, asked.prompt]) + USUAL_OUTPUT_TOKENS
+        likely += prices.cost(judge, Usage(prompt, TOKENS_PER_RULING * len(case.facts))) or 0
+        most += prices.cost(judge, Usage(prompt, asked.max_tokens)) or 0
     warming = cost(Usage(cache_write_5m=cached))
     return Estimate(calls, likely * plan.repeats + warming, most * plan.repeats + warming)

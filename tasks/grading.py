@@ -1,31 +1,35 @@
-"""The step that turns evidence into verdicts."""
+"""The step that runs the free layers."""
 
 import asyncio
 
-from nightcheck.schemas.records import TrialResult
 from nightcheck.tasks.checks.evidence import Evidence
 from nightcheck.tasks.invocation import finished
-from nightcheck.tasks.layers import link, run_layers
+from nightcheck.tasks.layers import Grading, link, run_layers
 from nightcheck.tasks.live import LiveRun
-from nightcheck.tasks.plan import Plan
 from nightcheck.tasks.user_code import call_in_thread
 from nightcheck.tasks.verdict import conclude
 
 
-async def grade(live: LiveRun, trials: list[Evidence]) -> None:
+async def grade(live: LiveRun, trials: list[Evidence]) -> list[Grading]:
+    """Records the verdicts that the free layers settle, and returns what awaits the judge."""
     link(trials)
     if live.halt.reason:
         # A trial whose partner was never run is not finished.
         related = live.plan.related
         trials = [each for each in trials if related[each.case.id] <= each.others.keys()]
-    await finished([live.spawn(_grade_each(live, trials))])
+    standing = []
 
+    async def grade_each() -> None:
+        for evidence in trials:
+            # In a thread, so that a slow check holds up neither the calls nor the end of the run.
+            checks = live.plan.checks[evidence.case.id]
+            grading: Grading = await asyncio.wrap_future(
+                call_in_thread(run_layers, checks, evidence)
+            )
+            if grading.hearings:
+                standing.append(grading)
+            else:
+                live.record(conclude(grading))
 
-async def _grade_each(live: LiveRun, trials: list[Evidence]) -> None:
-    for evidence in trials:
-        # In a thread, so that a slow check holds up neither the calls nor the end of the run.
-        live.record(await asyncio.wrap_future(call_in_thread(_grade, live.plan, evidence)))
-
-
-def _grade(plan: Plan, evidence: Evidence) -> TrialResult:
-    return conclude(evidence, run_layers(plan.checks[evidence.case.id], evidence))
+    await finished([live.spawn(grade_each())])
+    return standing

@@ -63,7 +63,8 @@ def _holds_json(language: str, block: str) -> bool:
 
 def _in_prose(text: str, strict: bool) -> list[Any]:
     """The documents that stand free. One within other brackets is a fragment of a broken one."""
-    found, position, depth = [], 0, 0
+    found: list[Any] = []
+    position = depth = 0
     while bracket := _BRACKET.search(text, position):
         start, position = bracket.span()
         if bracket[0] in "}]":

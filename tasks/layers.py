@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 
-from nightcheck.schemas.records import CheckResult, Layer, Status
+from nightcheck.schemas.records import CheckResult, Layer, Ruling, Status
 from nightcheck.tasks.checks.base import Check, Finding
 from nightcheck.tasks.checks.evidence import (
     MISSHAPEN,
+    AwaitsJudgeError,
     CannotTellError,
     Evidence,
     SkipError,
@@ -26,11 +28,39 @@ def link(trials: Iterable[Evidence]) -> None:
         same_repeat[evidence.case.id] = evidence
 
 
-def run_layers(checks: Iterable[Check], evidence: Evidence) -> list[CheckResult]:
-    in_order = sorted(checks, key=lambda check: list(Layer).index(check.runs_in))
-    if evidence.outcome.problem:
-        return [skipped(check, "The target did not finish.") for check in in_order]
-    return [result for check in in_order for result in _run(check, evidence)]
+@dataclass(frozen=True)
+class Hearing:
+    """A paid check that waits for its call. Until then, its result says `skipped`."""
+
+    check: Check
+    position: int
+    model: str
+    text: str
+
+
+@dataclass
+class Grading:
+    evidence: Evidence
+    results: list[CheckResult] = field(default_factory=list)
+    hearings: list[Hearing] = field(default_factory=list)
+    rulings: list[Ruling] = field(default_factory=list)
+
+
+def run_layers(checks: Iterable[Check], evidence: Evidence) -> Grading:
+    grading = Grading(evidence)
+    results = grading.results
+    for check in sorted(checks, key=lambda check: list(Layer).index(check.runs_in)):
+        if evidence.outcome.problem:
+            results.append(skipped(check, "The target did not finish."))
+        elif check.runs_in is Layer.JUDGE and any(r.status is Status.FAIL for r in results):
+            results.append(skipped(check, "A free check has failed."))
+        else:
+            try:
+                results += _run(check, evidence)
+            except AwaitsJudgeError as wanted:
+                grading.hearings.append(Hearing(check, len(results), wanted.model, wanted.text))
+                results.append(skipped(check, "The judge was not called."))
+    return grading
 
 
 def skipped(check: Check, why: str) -> CheckResult:
@@ -47,6 +77,8 @@ def _run(check: Check, evidence: Evidence) -> Iterator[CheckResult]:
         if check.runs_in is Layer.SHAPE and result.status is Status.FAIL:
             evidence.mark_misshapen(check.subject)
         yield result
+    except AwaitsJudgeError:
+        raise
     except SkipError as why:
         yield skipped(check, str(why))
     except CannotTellError as why:

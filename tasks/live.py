@@ -129,6 +129,7 @@ def new_run(plan: Plan) -> Run:
         skill_hash=plan.runner.skill_hash,
         cases_hash=digest(sorted((case.id, case.content_hash) for case in cases)),
         checks_hash=digest(sorted({identity(spec) for case in cases for spec in case.checks})),
+        unreviewed_cases=sum(case.unreviewed for case in cases),
         suite_file=str(plan.suite.file),
         gate=plan.suite.gate.model_dump_json(),
         selection=json.dumps(asdict(plan.selection)),

@@ -30,6 +30,7 @@ class Selection:
     tags: tuple[str, ...] = ()
     variants: tuple[str, ...] = ()
     model: str | None = None
+    judge_model: str | None = None
 
     @property
     def whole(self) -> bool:
@@ -69,17 +70,30 @@ class Plan:
         """The cases that each case is compared with."""
         return {case_id: _related(checks) for case_id, checks in self.checks.items()}
 
+    @property
+    def helper_models(self) -> list[str]:
+        """The judges and the simulated user."""
+        models = {check.helper_model for checks in self.checks.values() for check in checks}
+        user = self.target.user
+        return sorted(filter(None, [*models, user.model if user else None]))
+
     def warnings(self) -> Iterator[str]:
         yield from self.suite.warnings
         yield from giveaway_warnings(
             self.suite, self.cases.values(), self.fixtures, self.target.output_file
         )
-        model = self.target.model
-        if model and not Prices(self.suite.prices).knows(model):
-            yield (
-                f'The price of "{model}" is not known, so its cost will be null. '
-                "Give it under `prices` in the suite."
-            )
+        for model in dict.fromkeys([self.target.model, *self.helper_models]):
+            if model and not Prices(self.suite.prices).knows(model):
+                yield (
+                    f'The price of "{model}" is not known, so its cost will be null. '
+                    "Give it under `prices` in the suite."
+                )
+        for case in self.cases.values():
+            if case.facts and not any(check.helper_model for check in self.checks[case.id]):
+                yield f'{case.place}: Nothing looks at the facts. Add the check "judge".'
+                break
+        if unreviewed := sum(case.unreviewed for case in self.cases.values()):
+            yield f"{unreviewed} of {len(self.cases)} cases are model-drafted and not yet reviewed."
 
 
 def plan_suite(file: Path, selection: Selection) -> list[Plan]:
@@ -138,7 +152,8 @@ def _cases_and_checks(
     for case in wanted:
         if case.id in cases:
             continue
-        cases[case.id] = case = replace(case, fixture=case.fixture or fixture)
+        specs = tuple(_with_judge(spec, selection.judge_model) for spec in case.checks)
+        cases[case.id] = case = replace(case, fixture=case.fixture or fixture, checks=specs)
         checks[case.id] = tuple(_check_for(case, spec, built, surroundings) for spec in case.checks)
         for other in sorted(_related(checks[case.id])):
             if other not in known:
@@ -146,6 +161,12 @@ def _cases_and_checks(
                 raise NightcheckError(message, case.place)
             wanted.append(known[other])
     return cases, checks
+
+
+def _with_judge(spec: CheckSpec, model: str | None) -> CheckSpec:
+    if model and spec.name == "judge" and isinstance(spec.options, dict | None):
+        return replace(spec, options=(spec.options or {}) | {"model": model})
+    return spec
 
 
 def _check_for(

@@ -6,7 +6,7 @@ from collections.abc import Callable, Coroutine
 from typing import Any
 
 from nightcheck.schemas.records import Event, Outcome, Problem, Role, Verdict, now
-from nightcheck.schemas.suite import Case
+from nightcheck.schemas.suite import Case, TargetBase
 from nightcheck.tasks.clock import Clock
 from nightcheck.tasks.files.workdir import Workdir
 from nightcheck.tasks.halt import HaltedError
@@ -35,13 +35,14 @@ class Stage:
         outcome: Outcome,
         gateway: Gateway,
         spawn: Spawn,
-        timeout: float,
+        target: TargetBase,
         workdir: Workdir | None = None,
     ) -> None:
         self.case = case
         self.outcome = outcome
         self.gateway = gateway
-        self.timeout = timeout
+        self.target = target
+        self.questions = 0
         self.clock = Clock()
         # Names the trial to the proxy, and stands in for the API key.
         self.token = secrets.token_hex(12)
@@ -79,7 +80,7 @@ class Stage:
     async def send(self, request: Request, role: Role = Role.TARGET) -> Reply:
         """The reply, sound or not. A call that is under way outlives the trial's end."""
         self.refuse_if_over()
-        patience = min(self.timeout, LONGEST_CALL) if role is Role.TARGET else LONGEST_CALL
+        patience = min(self.target.timeout, LONGEST_CALL) if role is Role.TARGET else LONGEST_CALL
         caller = Caller(role, self.outcome.key, patience, self.clock, self.ending.done)
         self._calls.append(self._spawn(self.gateway.send(request, caller)))
         try:

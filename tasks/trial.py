@@ -27,7 +27,7 @@ async def run_trial(live: LiveRun, key: TrialKey, workdir: Workdir | None) -> Ev
         fixture_revision=snapshot.revision if snapshot else None,
         fixture_commit=snapshot.commit if snapshot else None,
     )
-    stage = Stage(case, outcome, live.gateway, live.spawn, plan.target.timeout, workdir)
+    stage = Stage(case, outcome, live.gateway, live.spawn, plan.target, workdir)
     with live.proxy.serving(stage) if workdir else nullcontext():
         await _perform(plan.runner, stage)
     changes = await asyncio.to_thread(_keep_files, live, workdir, outcome) if workdir else {}
@@ -51,8 +51,8 @@ async def _perform(runner: Runner, stage: Stage) -> None:
     target = asyncio.create_task(perform())
     try:
         while not stage.ending.done():
-            if (left := stage.timeout - stage.clock.seconds) <= 0:
-                late = f"It had not finished after {stage.timeout:g} s."
+            if (left := stage.target.timeout - stage.clock.seconds) <= 0:
+                late = f"It had not finished after {stage.target.timeout:g} s."
                 stage.end(EndedError(Verdict.FAIL, "timeout", late))
             else:
                 await asyncio.wait([stage.ending], timeout=max(left, _SHORTEST_WAIT))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from nightcheck.schemas.records import (
     CheckResult,
+    Layer,
     Outcome,
     Problem,
     Status,
@@ -11,7 +12,7 @@ from nightcheck.schemas.records import (
     Verdict,
 )
 from nightcheck.schemas.text import as_text
-from nightcheck.tasks.checks.evidence import Evidence
+from nightcheck.tasks.layers import Grading
 
 # Where the reply ended like this, that is the root of whatever check it failed.
 _BAD_ENDINGS = {
@@ -22,7 +23,8 @@ _BAD_ENDINGS = {
 }
 
 
-def conclude(evidence: Evidence, results: list[CheckResult]) -> TrialResult:
+def conclude(grading: Grading) -> TrialResult:
+    evidence, results = grading.evidence, grading.results
     case, outcome = evidence.case, evidence.outcome
     problem = find_problem(outcome, results)
     verdict = problem.verdict if problem else Verdict.PASS
@@ -44,6 +46,7 @@ def conclude(evidence: Evidence, results: list[CheckResult]) -> TrialResult:
         fixture_commit=outcome.fixture_commit,
         tags=list(case.tags),
         checks=results,
+        rulings=grading.rulings,
     )
 
 
@@ -56,7 +59,8 @@ def find_problem(outcome: Outcome, results: Sequence[CheckResult]) -> Problem | 
             return Problem(Verdict.FAIL, stop_reason, f"{ending} {_reason(failed)}")
         return Problem(Verdict.FAIL, failed.check_name, _reason(failed))
     if broken := _first(results, Status.ERROR):
-        return Problem(Verdict.ERROR, "check_error", _reason(broken))
+        cause = "judge_error" if broken.layer is Layer.JUDGE else "check_error"
+        return Problem(Verdict.ERROR, cause, _reason(broken))
     if unknown := _first(results, Status.UNKNOWN):
         return Problem(Verdict.ERROR, "unknown_evidence", _reason(unknown))
     if all(result.status is Status.SKIPPED for result in results):

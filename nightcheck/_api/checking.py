@@ -37,8 +37,7 @@ def check(
         raise NightcheckError(message, Place(plan.suite.file))
     link(trials.values())
     results = [
-        conclude(trials[case_id], run_layers(plan.checks[case_id], trials[case_id]))
-        for case_id in chosen or trials
+        conclude(run_layers(plan.checks[case_id], trials[case_id])) for case_id in chosen or trials
     ]
     return {
         "trials": [_as_json(result) for result in results],

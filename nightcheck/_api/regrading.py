@@ -14,6 +14,7 @@ from nightcheck.schemas.suite import DEFAULT_VARIANT, Suite
 from nightcheck.schemas.text import counted
 from nightcheck.tasks.model.endpoint import Endpoint
 from nightcheck.tasks.plan import Selection, plan_runs
+from nightcheck.tasks.targets.base import Runner
 from nightcheck.warehouse.home import Home
 from nightcheck.warehouse.runs import find_run, read_outcomes
 
@@ -22,11 +23,14 @@ def regrade(
     run: str | None = None,
     suite: StrPath | None = None,
     *,
+    judge_model: str | None = None,
     direct: bool = False,
     home: StrPath | None = None,
 ) -> Answer:
     """Applies today's checks to a stored run, as a new run. The target is not called."""
-    return grade_again(run, suite, Runs({"direct": direct, "home": home}, Audience()))
+    return grade_again(
+        run, suite, Runs({"direct": direct, "home": home, "judge_model": judge_model}, Audience())
+    )
 
 
 def grade_again(run_id: str | None, file: StrPath | None, runs: Runs) -> Answer:
@@ -51,6 +55,7 @@ def grade_again(run_id: str | None, file: StrPath | None, runs: Runs) -> Answer:
     selection = Selection(
         repeats=max(key.repeat for key in stored),
         cases=tuple(dict.fromkeys(key.case_id for key in stored)),
+        judge_model=runs.options.get("judge_model"),
         variants=(old.variant if old.variant in suite.targets else DEFAULT_VARIANT,),
     )
     [plan] = plan_runs(suite, selection)
@@ -58,7 +63,7 @@ def grade_again(run_id: str | None, file: StrPath | None, runs: Runs) -> Answer:
         plan=replace(plan, only=frozenset(stored)),
         home=home,
         endpoint=Endpoint.from_environment(),
-        concurrency=plan.runner.concurrency,
+        concurrency=Runner.concurrency,
         regrading=old,
         stored=stored,
         watch=runs.audience.watch,

@@ -31,6 +31,7 @@ class RunOptions(TypedDict, total=False):
     tag: OneOrMore | None
     variant: OneOrMore | None
     model: str | None
+    judge_model: str | None
     concurrency: int | None
     direct: bool
     home: StrPath | None
@@ -89,11 +90,12 @@ class Runs:
             tags=texts_of(self.options.get("tag")),
             variants=texts_of(self.options.get("variant")),
             model=self.options.get("model"),
+            judge_model=self.options.get("judge_model"),
         )
 
     def _job(self, plan: Plan, home: Home) -> Job:
         endpoint = Endpoint.from_environment()
-        if plan.runner.needs_key:
+        if plan.runner.needs_key or plan.helper_models:
             endpoint.require()
         concurrency = at_least_one("concurrency", self.options.get("concurrency"))
         return Job(

@@ -8,6 +8,7 @@ from nightcheck.cli.common import add_home, add_json, add_run_id, conclude
 def declare(parser: ArgumentParser) -> None:
     add_run_id(parser)
     parser.add_argument("suite", nargs="?", metavar="SUITE", help="default: the run's own file")
+    parser.add_argument("--judge-model", metavar="MODEL", help="in place of the suite's")
     parser.add_argument("--direct", action="store_true", help="with no Prefect server")
     add_home(parser)
     add_json(parser)
@@ -19,7 +20,10 @@ def main(arguments: Namespace) -> int:
     from nightcheck.cli.terminal import Terminal
 
     terminal = Terminal(arguments.json)
-    runs = Runs({"direct": arguments.direct, "home": arguments.home}, terminal)
+    runs = Runs(
+        {"direct": arguments.direct, "home": arguments.home, "judge_model": arguments.judge_model},
+        terminal,
+    )
     with terminal.guarding_stdout():
         answer = grade_again(arguments.run, arguments.suite, runs)
     return conclude(arguments, answer)

@@ -15,6 +15,7 @@ def declare(parser: ArgumentParser) -> None:
     add("--tag", action="append", help="only cases with this tag; can be given again")
     add("--variant", action="append", help="only this variant (the base is `default`)")
     add("--model", help="use this model, as a variant of its own")
+    add("--judge-model", metavar="MODEL", help="the judge, in place of the suite's")
     add("--concurrency", type=int, metavar="N", help="calls in flight (default: 16; for skills 4)")
     add("--direct", action="store_true", help="call the steps with no Prefect server")
     add_home(parser)

@@ -16,6 +16,7 @@ KEYWORDS = (
     "quotes",
     "absence",
     "hatches",
+    "answers",
     "forbid",
     "equals",
     "value",
@@ -23,6 +24,7 @@ KEYWORDS = (
     "files",
     "command",
     "agreement",
+    "judge",
     "python",
 )
 

@@ -71,6 +71,11 @@ class Check(Options, ABC):
         """Another case whose trial the check needs."""
         return None
 
+    @property
+    def helper_model(self) -> str | None:
+        """The model that the check calls, if it is a paid one."""
+        return None
+
     def prepare(self, surroundings: Surroundings) -> None:
         """Loads what the options name. A ValueError says what is wrong with them."""
 

@@ -13,6 +13,7 @@ from nightcheck.schemas.errors import ExitCode, NightcheckError
 from nightcheck.schemas.records import Call, Role, TrialKey, now
 from nightcheck.tasks.clock import Clock
 from nightcheck.tasks.halt import Halt
+from nightcheck.tasks.model.asking import Asker
 from nightcheck.tasks.model.endpoint import Endpoint
 from nightcheck.tasks.model.limiter import Limiter
 from nightcheck.tasks.model.prices import Prices
@@ -48,6 +49,7 @@ class Gateway:
         halt: Halt,
         concurrency: int,
     ) -> None:
+        self.asker = Asker()
         self._endpoint = endpoint
         self._prices = prices
         self._record = record

@@ -57,7 +57,7 @@ class Bench:
     def require_sound(self, case_id: str) -> None:
         """Golden files that fail would make every mutant look caught."""
         evidence = self._evidence(case_id)
-        trial = conclude(evidence, run_layers(self._plan.checks[case_id], evidence))
+        trial = conclude(run_layers(self._plan.checks[case_id], evidence))
         if trial.verdict is not Verdict.PASS:
             raise NightcheckError(
                 f'The golden files of case "{case_id}" do not pass ({trial.cause}): {trial.reason} '
@@ -111,7 +111,7 @@ class Bench:
         with suppress(NightcheckError, ValueError):
             check = build_check(CheckSpec(keyword, options, case.place), surroundings)
             check.accept(case)
-            results = run_layers([check], self._evidence(case_id))
+            results = run_layers([check], self._evidence(case_id)).results
             if all(result.status in (Status.PASS, Status.WARNING) for result in results):
                 return check
         return None
@@ -120,7 +120,7 @@ class Bench:
 def _first_failure(checks: Iterable[Check], evidence: Evidence) -> CheckResult | None:
     """One check at a time, since those after the first failure have nothing to add."""
     in_order = sorted(checks, key=lambda check: list(Layer).index(check.runs_in))
-    results = (result for check in in_order for result in run_layers([check], evidence))
+    results = (result for check in in_order for result in run_layers([check], evidence).results)
     return next((result for result in results if result.status is Status.FAIL), None)
 
 

@@ -10,11 +10,11 @@ from nightcheck.tasks.targets.model import ModelRunner
 
 def build_runner(suite: Suite, target: Target, cases: Sequence[Case]) -> Runner:
     """A ValueError from a runner says what is wrong with the target."""
-    if isinstance(target, ModelTarget):
-        return ModelRunner(target, cases)
-    from nightcheck.tasks.targets.skill import SkillRunner
-
     try:
+        if isinstance(target, ModelTarget):
+            return ModelRunner(target, cases)
+        from nightcheck.tasks.targets.skill import SkillRunner
+
         return SkillRunner(suite, target, cases)
     except ValueError as error:
         raise NightcheckError(str(error), suite.target_place) from None

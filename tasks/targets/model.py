@@ -1,27 +1,38 @@
-"""The model target: a prompt, sent to the Messages API."""
+"""The model target: a prompt, sent to the Messages API, and the conversation that may follow."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from nightcheck.schemas.records import Verdict
 from nightcheck.schemas.suite import Case, ModelTarget
 from nightcheck.schemas.text import as_text, digest
+from nightcheck.tasks.checks.options import Regex
 from nightcheck.tasks.model.reply import Reply
 from nightcheck.tasks.model.request import Request, estimate_tokens, prefix_hash
 from nightcheck.tasks.stage import EndedError, Stage
 from nightcheck.tasks.targets.base import Runner
+from nightcheck.tasks.targets.model_tools import offered_tools, tool_result
 from nightcheck.tasks.targets.prompt import opening_request, without_the_case
+from nightcheck.tasks.user import ask_user
 
 # No model caches under 512 tokens, and our estimate of a prefix may be low.
 FEWEST_TOKENS_TO_WARM = 350
-MOST_TURNS = 20
 # The API may refuse these in a request that asks for no output.
 _NEED_OUTPUT = {"output_config", "stream", "thinking", "tool_choice"}
+
+Turn = dict[str, Any]
 
 
 class ModelRunner(Runner):
     def __init__(self, target: ModelTarget, cases: Sequence[Case]) -> None:
-        self.openings = {case.id: opening_request(target, case) for case in cases}
-        self.prompt_hash = digest([target.system, target.prompt, target.max_tokens, target.params])
+        self._max_turns = target.max_turns
+        self._until = Regex(target.user.until) if target.user and target.user.until else None
+        self._tools = offered_tools(target)
+        self.openings = {case.id: opening_request(target, case, self._tools) for case in cases}
+        self.single_turn = not self._tools and not self._until
+        self.prompt_hash = digest(
+            [target.system, target.prompt, target.max_tokens, target.params, *self._tools]
+        )
         prefixes = {prefix_hash(fields) for fields in self.openings.values()}
         self._prefix = without_the_case(next(iter(self.openings.values())))
         self.shares_prefix = (
@@ -37,20 +48,33 @@ class ModelRunner(Runner):
 
     async def run(self, stage: Stage) -> None:
         fields = self.openings[stage.case.id]
-        for _ in range(MOST_TURNS):
+        for _ in range(self._max_turns):
             reply = await stage.call_model(Request.of(fields))
             stage.outcome.stop_reason = reply.stop_reason
             stage.outcome.output = _output(reply)
-            for call in reply.blocks("tool_use"):
-                stage.note("agent", "tool_call", call["name"], detail=as_text(call["input"]))
-            # The provider pauses a long turn of its own tools, and goes on when it is sent back.
-            if reply.stop_reason != "pause_turn":
+            turns = await self._answer(stage, reply)
+            if turns is None:
                 return
-            turn = {"role": "assistant", "content": reply.message["content"]}
-            fields = fields | {"messages": [*fields["messages"], turn]}
-        raise EndedError(
-            Verdict.FAIL, "max_turns", f"It had not finished after {MOST_TURNS} turns."
-        )
+            said = {"role": "assistant", "content": reply.message["content"]}
+            fields = fields | {"messages": [*fields["messages"], said, *turns]}
+        reason = f"It had not finished after {self._max_turns} turns."
+        raise EndedError(Verdict.FAIL, "max_turns", reason)
+
+    async def _answer(self, stage: Stage, reply: Reply) -> list[Turn] | None:
+        """What follows the reply, or None if it is the last."""
+        # The provider pauses a long turn of its own tools, and goes on when it is sent back.
+        if reply.stop_reason == "pause_turn":
+            return []
+        calls = reply.blocks("tool_use")
+        whole = reply.stop_reason in ("tool_use", "end_turn", "stop_sequence", None)
+        if calls and self._tools and whole:
+            return [{"role": "user", "content": [await tool_result(stage, c) for c in calls]}]
+        for call in calls:
+            stage.note("agent", "tool_call", call["name"], detail=as_text(call["input"]))
+        asks = whole and not calls and reply.text.strip()
+        if asks and self._until and not self._until.search(reply.text):
+            return [{"role": "user", "content": await ask_user(stage, reply.text)}]
+        return None
 
 
 def _output(reply: Reply) -> str:

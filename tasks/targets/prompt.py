@@ -9,13 +9,14 @@ from nightcheck.schemas.suite import Case, ModelTarget
 SHORTEST_CACHED_START = 1000
 
 
-def opening_request(target: ModelTarget, case: Case) -> dict[str, Any]:
+def opening_request(target: ModelTarget, case: Case, tools: list[dict[str, Any]]) -> dict[str, Any]:
     prompt = render_prompt(target.prompt, case)
     fields: dict[str, Any] = {"model": target.model, "max_tokens": target.max_tokens}
     if target.system and target.system.strip():
         fields["system"] = [_cached(fill_system(target.system, case), target)]
     fields["messages"] = [{"role": "user", "content": _content(prompt, target)}]
-    return fields | target.params
+    fields |= target.params
+    return fields | {"tools": [*fields.get("tools", []), *tools]} if tools else fields
 
 
 def without_the_case(fields: dict[str, Any]) -> dict[str, Any]:

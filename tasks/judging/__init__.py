@@ -1,0 +1,1 @@
+"""The paid layer: a second model rules on whether an output states the mandatory facts."""

@@ -1,0 +1,42 @@
+"""The step that calls the judge, for the trials that the free layers left standing."""
+
+from nightcheck.schemas.records import Role, Status
+from nightcheck.schemas.text import quoted
+from nightcheck.tasks.checks.base import Finding
+from nightcheck.tasks.invocation import finished
+from nightcheck.tasks.judging.rulings import judge_question
+from nightcheck.tasks.layers import Grading, Hearing, result_of
+from nightcheck.tasks.live import LiveRun
+from nightcheck.tasks.model.asking import NoAnswerError
+from nightcheck.tasks.model.gateway import Caller
+from nightcheck.tasks.verdict import conclude
+
+
+async def judge(live: LiveRun, gradings: list[Grading]) -> None:
+    """A trial whose judging a halt cuts short gets no verdict."""
+    await finished([live.spawn(_judge_trial(live, grading)) for grading in gradings])
+
+
+async def _judge_trial(live: LiveRun, grading: Grading) -> None:
+    for hearing in grading.hearings:
+        await _hear(live, grading, hearing)
+    live.record(conclude(grading))
+
+
+async def _hear(live: LiveRun, grading: Grading, hearing: Hearing) -> None:
+    case, key = grading.evidence.case, grading.evidence.outcome.key
+    question = judge_question(hearing.model, case.facts, hearing.text, case.input, case.expected)
+    caller = Caller(Role.JUDGE, key)
+    try:
+        rulings = await live.gateway.asker.ask(
+            question, lambda request: live.gateway.send(request, caller)
+        )
+    except NoAnswerError as error:
+        findings = [Finding(f"The judge gave no ruling: {error}.", Status.ERROR)]
+    else:
+        for ruling in rulings:
+            ruling.check_name = hearing.check.label
+        grading.rulings += rulings
+        missing = "; ".join(quoted(ruling.fact, 200) for ruling in rulings if not ruling.stated)
+        findings = [Finding(f"Not stated: {missing}.")] if missing else []
+    grading.results[hearing.position] = result_of(hearing.check, findings)

@@ -1,0 +1,89 @@
+"""Asks a helping model, such as the judge, for JSON. A bad reply gets one second chance."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from nightcheck.schemas.text import digest
+from nightcheck.tasks.json_finder import find_json
+from nightcheck.tasks.model.reply import Reply
+from nightcheck.tasks.model.request import Request
+
+T = TypeVar("T")
+Send = Callable[[Request], Awaitable[Reply]]
+
+
+class NoAnswerError(Exception):
+    """The call failed, or neither reply could be used."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Question(Generic[T]):
+    model: str
+    # Text, or blocks where a part is to be cached.
+    system: str | list[dict[str, Any]]
+    prompt: str
+    schema: dict[str, Any]
+    # Makes the answer from the reply's JSON. Its ValueError tells the model what to mend.
+    read: Callable[[Any], T]
+    max_tokens: int = 4096
+
+
+class Asker:
+    """Uses structured outputs, until an endpoint shows that a model has none."""
+
+    def __init__(self) -> None:
+        self._unstructured: set[str] = set()
+
+    async def ask(self, question: Question[T], send: Send) -> T:
+        messages = [{"role": "user", "content": question.prompt}]
+        for _ in range(2):
+            reply = await self._send(question, messages, send)
+            try:
+                if reply.stop_reason in ("max_tokens", "refusal"):
+                    raise ValueError(f"it ended with {reply.stop_reason}")
+                return question.read(find_json(reply.text))
+            except ValueError as error:
+                fault = error
+            complaint = f"That reply cannot be used: {fault}. Reply again, with the JSON alone."
+            messages += [
+                {"role": "assistant", "content": reply.text.strip() or "(nothing)"},
+                {"role": "user", "content": complaint},
+            ]
+        raise NoAnswerError(f"its second reply could not be used either: {fault}")
+
+    async def _send(
+        self, question: Question[T], messages: list[dict[str, str]], send: Send
+    ) -> Reply:
+        fields = {
+            "model": question.model,
+            "max_tokens": question.max_tokens,
+            "system": question.system,
+            "messages": messages,
+        }
+        shape = {"output_config": {"format": {"type": "json_schema", "schema": question.schema}}}
+        structured = question.model not in self._unstructured
+        reply = await send(Request.of(fields | shape if structured else fields))
+        if structured and reply.status in (400, 422):
+            reply = await send(Request.of(fields))
+            if reply.error is None:
+                self._unstructured.add(question.model)
+        if reply.error:
+            raise NoAnswerError(f"its call failed with {reply.error}")
+        return reply
+
+
+def as_data(name: str, text: str) -> str:
+    """The text between tags that it cannot hold, since they are named after its own hash."""
+    tag = f"{name}-{digest(text, 8)}"
+    return f"<{tag}>\n{text}\n</{tag}>"
+
+
+def object_of(**properties: Any) -> dict[str, Any]:
+    """The schema of an object, in the subset that structured outputs take."""
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }

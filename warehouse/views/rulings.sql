@@ -1,0 +1,3 @@
+-- One row for each fact that the judge ruled on. The quote is known to be in the output.
+select run_id, case_id, repeat, unnest(ruling)
+from (select run_id, case_id, repeat, unnest(rulings) as ruling from stored.trials)
