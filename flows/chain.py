@@ -31,7 +31,7 @@ class Steps:
 
 
 async def run_chain(job: Job, run: Run, steps: Steps) -> Result:
-    job.plan.code.activate()
+    job.plan.surroundings.code.activate()
     with Journal(job.home, run) as journal:
         live = LiveRun(job.plan, run, job.home, journal, job.endpoint, job.concurrency)
         guard = asyncio.create_task(job.interrupts.enforce(live))

@@ -17,9 +17,11 @@ if TYPE_CHECKING:
     from nightcheck._api.starting import init
     from nightcheck._api.validation import validate
     from nightcheck.schemas.errors import NightcheckError
+    from nightcheck.tasks.targets.handle import Trial
 
 __all__ = [
     "NightcheckError",
+    "Trial",
     "check",
     "demo",
     "drift",
@@ -36,6 +38,7 @@ __all__ = [
 # Loaded on first use, so that no command pays for the libraries of another.
 _MODULES = {
     "NightcheckError": "schemas.errors",
+    "Trial": "tasks.targets.handle",
     "check": "_api.checking",
     "demo": "_api.demonstration",
     "drift": "_api.history",

@@ -1,30 +1,32 @@
 """Turns rows into cases, each with its id and its checks."""
 
 import posixpath
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from nightcheck.schemas.case_rows import CASE_FIELDS
+from nightcheck.schemas.check_specs import check_specs
 from nightcheck.schemas.errors import NightcheckError
+from nightcheck.schemas.faults import with_faults
 from nightcheck.schemas.nodes import Node
 from nightcheck.schemas.rows import Row
 from nightcheck.schemas.suite import MODEL_DRAFTED, Case, CheckSpec, Fixture
 from nightcheck.schemas.text import counted, digest, quoted
+from nightcheck.schemas.tools import Tool
 from nightcheck.schemas.validation import validated
-from nightcheck.schemas.yaml_nodes import parse_yaml
 
 
 def build_cases(
     rows: Iterable[Row],
     variables: Collection[str],
     suite_checks: tuple[CheckSpec, ...],
+    tools: Mapping[str, Tool],
     warnings: list[str],
 ) -> list[Case]:
     """One case for each distinct row. `variables` are the names that the templates use."""
     cases: dict[str, Case] = {}
     merged = []
-    for row in rows:
-        case = _case(row, variables, suite_checks)
+    for row, case in _each_case(rows, variables, suite_checks, tools):
         first = cases.setdefault(case.id, case)
         if first is not case:
             _refuse_clash(first, case, id_given="id" in row.cells)
@@ -39,29 +41,16 @@ def build_cases(
     return list(cases.values())
 
 
-def check_specs(node: Node) -> tuple[CheckSpec, ...]:
-    """The checks in a list, or in a table's cell, where each line is one check in YAML."""
-    entries = node.items()
-    if isinstance(node.value, str):
-        lines = (parse_yaml(line.as_typed(), line.place) for line in entries)
-        entries = [entry for documents in lines for line in documents for entry in line.items()]
-    return tuple(map(_check_spec, entries))
-
-
-def _check_spec(node: Node) -> CheckSpec:
-    if isinstance(node.value, str):
-        return CheckSpec(node.value, None, node.place)
-    if not isinstance(node.value, dict) or not node.value:
-        message = "A check is a name, or a name with options, as in equals: {ignore_case: true}."
-        raise NightcheckError(message, node.place)
-    name, *others = node.value
-    if others:
-        raise NightcheckError(
-            f'A check has one key, but "{others[0]}" stands beside "{name}". Indent it under '
-            f'"{name}" if it is an option, or start it with "- " if it is another check.',
-            node.value[others[0]].place,
-        )
-    return CheckSpec(name, node.value[name].plain(), node.place)
+def _each_case(
+    rows: Iterable[Row],
+    variables: Collection[str],
+    suite_checks: tuple[CheckSpec, ...],
+    tools: Mapping[str, Tool],
+) -> Iterator[tuple[Row, Case]]:
+    for row in rows:
+        case, faults = _case(row, variables, suite_checks), row.cells.get("faults")
+        for each in with_faults(case, faults, tools) if faults else [case]:
+            yield row, each
 
 
 def _case(row: Row, variables: Collection[str], suite_checks: tuple[CheckSpec, ...]) -> Case:
@@ -74,13 +63,17 @@ def _case(row: Row, variables: Collection[str], suite_checks: tuple[CheckSpec, .
         met["fixture"] = [fixture.git, fixture.path and posixpath.normpath(fixture.path)]
     if "knowledge" in values:
         met["knowledge"] = values["knowledge"]
+    if "faults" in values:
+        # The checks under a matrix are not something that the target meets.
+        is_matrix = isinstance(values["faults"], dict) and "matrix" in values["faults"]
+        met["faults"] = "matrix" if is_matrix else values["faults"]
     expected = values.get("expected")
     facts = (
         tuple(_label(fact, "A fact") for fact in cells["facts"].items()) if "facts" in cells else ()
     )
     checks = suite_checks + (check_specs(cells["checks"]) if "checks" in cells else ())
     if not checks and (facts or expected is not None):
-        checks = (CheckSpec("judge" if facts else "equals", None, row.place),)
+        checks = (CheckSpec("judge" if facts else "equals", None, row.place, implied=True),)
     tags = cells["tags"].items() if "tags" in cells else []
     return Case(
         id=_label(cells["id"], "An id") if "id" in cells else digest(met),

@@ -1,14 +1,17 @@
 """Reads a suite file and all that it names, and refuses what could not run."""
 
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
 from nightcheck.schemas.case_rows import CASE_FIELDS, file_rows, inline_rows
-from nightcheck.schemas.cases import build_cases, check_specs
+from nightcheck.schemas.cases import build_cases
+from nightcheck.schemas.check_specs import check_specs
 from nightcheck.schemas.documents import read_documents
 from nightcheck.schemas.encoding import read_data
 from nightcheck.schemas.errors import NightcheckError, Place, suggest
+from nightcheck.schemas.faults import require_tool
 from nightcheck.schemas.json_nodes import parse_json
 from nightcheck.schemas.nodes import Node
 from nightcheck.schemas.prompts import placeholders, render_prompt
@@ -16,6 +19,7 @@ from nightcheck.schemas.rows import Table
 from nightcheck.schemas.selection import sample_cases
 from nightcheck.schemas.suite import TARGET_KINDS, Case, Suite
 from nightcheck.schemas.suite_file import CaseFile, SuiteFile
+from nightcheck.schemas.tools import Tool
 from nightcheck.schemas.validation import validated
 from nightcheck.schemas.variants import Variant, load_variants
 from nightcheck.schemas.yaml_nodes import parse_yaml
@@ -33,6 +37,7 @@ def load_suite(path: Path, *, checked: bool = True) -> Suite:
     given = {key: value for key, value in root.setting().items() if value is not None}
     _require_known_kind(root.get("target").get("kind"))
     written = validated(SuiteFile, given, root)
+    _require_needs(written.tools, root.get("tools"))
     documents = read_documents(root.get("documents"), file.parent)
     variants = load_variants(written, root, documents)
     warnings: list[str] = []
@@ -46,6 +51,9 @@ def load_suite(path: Path, *, checked: bool = True) -> Suite:
         repeats=written.repeats,
         gate=written.gate,
         prices=written.prices,
+        tools=written.tools,
+        tool_places={name: root.get("tools").get(name).place for name in written.tools},
+        sensitive=written.sensitive,
         documents=documents,
         warnings=tuple(warnings),
     )
@@ -70,6 +78,15 @@ def _require_known_kind(node: Node) -> None:
         raise NightcheckError(message, node.place)
 
 
+def _require_needs(tools: dict[str, Tool], node: Node) -> None:
+    for name, tool in tools.items():
+        if not re.fullmatch(r"[\w-]{1,64}", name, re.ASCII):
+            message = f'Name the tool "{name}" with letters, digits, "_" and "-" alone.'
+            raise NightcheckError(message, node.get(name).place)
+        for needed in tool.needs:
+            require_tool(needed, tools, node.get(name).get("needs").place)
+
+
 def _load_cases(
     written: SuiteFile, root: Node, variants: list[Variant], warnings: list[str], checked: bool
 ) -> list[Case]:
@@ -83,7 +100,9 @@ def _load_cases(
         table = inline_rows(root.get("cases"), variables)
     for variant in variants:
         _require_variables(variant, table)
-    cases = build_cases(table.rows, variables, check_specs(root.get("checks")), warnings)
+    cases = build_cases(
+        table.rows, variables, check_specs(root.get("checks")), written.tools, warnings
+    )
     if checked:
         _require_checks(cases, table)
     if isinstance(source, CaseFile) and source.sample:

@@ -8,6 +8,9 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import NamedTuple
 
+# The code of a tool_call event whose tool has an effect.
+EFFECT = "effect"
+
 
 def now() -> datetime:
     return datetime.now(UTC)
@@ -88,6 +91,8 @@ class Run:
     selection: str | None = None
     # Cases that a model drafted and nobody has reviewed.
     unreviewed_cases: int = 0
+    # What a reader of the results should know.
+    warnings: list[str] = field(default_factory=list)
     flow_run_id: str | None = None
 
 
@@ -133,6 +138,10 @@ class Event:
     code: str | None = None
     detail: str | None = None
     happened_at: datetime | None = None
+    # Set on the one event that stands for a call of this tool.
+    tool: str | None = None
+    # True if the agent reported it, and we did not see it ourselves.
+    emitted: bool = False
 
 
 @dataclass(kw_only=True)

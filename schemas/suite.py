@@ -1,14 +1,13 @@
 """A suite as the rest of the program sees it, once it is loaded and found valid."""
 
 import posixpath
+import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Discriminator,
     Field,
     Tag,
@@ -17,25 +16,14 @@ from pydantic import (
 )
 
 from nightcheck.schemas.errors import Place
+from nightcheck.schemas.options import Count, Options
+from nightcheck.schemas.text import as_text
+from nightcheck.schemas.tools import Fault, Tool
 
 DEFAULT_VARIANT = "default"
 # The judge, the simulated user and the drafter, unless the suite names another.
 HELPER_MODEL = "claude-haiku-5-5"
 MODEL_DRAFTED = "model-drafted"
-
-
-def _not_boolean(value: object) -> object:
-    # Pydantic would take true for 1. As text, it is refused like any other word.
-    return str(value).lower() if isinstance(value, bool) else value
-
-
-Count = Annotated[int, Field(ge=1), BeforeValidator(_not_boolean)]
-
-
-class Options(BaseModel):
-    """A mapping that users write. An unknown key is an error."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
 
 class Fixture(Options):
@@ -74,9 +62,12 @@ class User(Options):
 
 class TargetBase(Options):
     model: str | None = None
+    """What runs are labelled with, where the target chooses its own model."""
     fixture: Fixture | str | None = None
     """The fixture of the cases that name none."""
     user: User | None = None
+    max_tool_calls: Count = 100
+    """One more call of the suite's tools than this fails the trial."""
     output_file: str | None = None
     """The output is this file of the workdir."""
     timeout: float = Field(default=600, gt=0)
@@ -161,7 +152,29 @@ class SkillTarget(TargetBase):
     """Seconds for one trial, without queueing and back-off."""
 
 
-TARGET_KINDS = ("model", "skill")
+def _as_argv(written: object) -> object:
+    if isinstance(written, list):
+        return [as_text(argument) for argument in written]
+    return shlex.split(written) if isinstance(written, str) else written
+
+
+class PythonTarget(TargetBase):
+    """A function of your own, which is given the trial and returns the output."""
+
+    kind: Literal["python"]
+    call: str
+    """`module:function`, sync or async, found beside the suite."""
+
+
+class CommandTarget(TargetBase):
+    """A program, which reads the case on stdin and prints the output."""
+
+    kind: Literal["command"]
+    run: Annotated[tuple[str, ...], BeforeValidator(_as_argv), Field(min_length=1)]
+    """The program and its arguments. One that names a file beside the suite means that file."""
+
+
+TARGET_KINDS = ("model", "skill", "python", "command")
 
 
 def _kind_of(target: Any) -> str:
@@ -171,7 +184,10 @@ def _kind_of(target: Any) -> str:
 
 
 Target = Annotated[
-    Annotated[ModelTarget, Tag("<model>")] | Annotated[SkillTarget, Tag("<skill>")],
+    Annotated[ModelTarget, Tag("<model>")]
+    | Annotated[SkillTarget, Tag("<skill>")]
+    | Annotated[PythonTarget, Tag("<python>")]
+    | Annotated[CommandTarget, Tag("<command>")],
     Discriminator(_kind_of),
 ]
 
@@ -208,6 +224,8 @@ class CheckSpec:
     # Plain JSON-like data: a mapping, a shorthand value, or None for a bare name.
     options: Any
     place: Place
+    # True for the check that stands in where none is written.
+    implied: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -226,6 +244,7 @@ class Case:
     # Text, or a JSON list or object.
     knowledge: Any = None
     unreviewed: bool = False
+    faults: tuple[Fault, ...] = ()
     # A hash of what the target meets, and one of that and of what is expected of it.
     given_hash: str
     content_hash: str
@@ -243,6 +262,9 @@ class Suite:
     repeats: int
     gate: Gate
     prices: dict[str, Price]
+    tools: dict[str, Tool]
+    tool_places: dict[str, Place]
+    sensitive: tuple[str, ...]
     # The text of each, by its path.
     documents: dict[str, str]
     warnings: tuple[str, ...] = ()

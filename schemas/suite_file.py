@@ -1,6 +1,6 @@
 """The suite file as users write it. The published JSON Schema comes from these models."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     BaseModel,
@@ -12,11 +12,18 @@ from pydantic import (
     Tag,
 )
 
-from nightcheck.schemas.suite import Count, Fixture, Gate, Options, Price, Target
+from nightcheck.schemas.options import Count, Options
+from nightcheck.schemas.suite import Fixture, Gate, Price, Target
+from nightcheck.schemas.tools import Fault, Tool
 
 
 class Check(RootModel[str | dict[str, Any]]):
     """A check's name, or a mapping from its name to its options."""
+
+
+class Matrix(Options):
+    matrix: dict[Literal["control", "fault", "recovery"], list[Check]]
+    """Further checks for each sort of row."""
 
 
 class CaseEntry(BaseModel):
@@ -42,6 +49,8 @@ class CaseEntry(BaseModel):
     """What a right output must state. With no check given, the judge rules on them."""
     knowledge: Any = None
     """What the simulated user knows. The target never sees it."""
+    faults: list[Fault] | Literal["matrix"] | Matrix | None = None
+    """What goes wrong in which tool. `matrix` makes a case of every fault in every tool."""
     draft_status: str | None = None
     """`model-drafted` until someone has reviewed the case."""
 
@@ -96,6 +105,10 @@ class SuiteFile(Options):
     """Checks for every case."""
     documents: list[str] | str = ""
     """Files that `draft` works from. `{{ documents }}` in the system prompt stands for them."""
+    tools: dict[str, Tool] = {}
+    """The tools that the target may call, by name."""
+    sensitive: tuple[str, ...] = ()
+    """Fields whose values are masked before anything is stored."""
     gate: Gate = Gate()
     """What a run must reach for exit code 0."""
     variants: dict[str, dict[str, Any]] = Field(default={})

@@ -29,3 +29,8 @@ def quoted(value: object, limit: int = 80) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def sentence(words: object) -> str:
+    text = str(words)
+    return text if text.endswith((".", "?")) else f"{text}."

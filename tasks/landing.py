@@ -10,4 +10,11 @@ def land(live: LiveRun) -> None:
     run.status = RunStatus.COMPLETE if whole else RunStatus.STOPPED
     run.stopped_because = None if whole else live.mask.record(live.halt.reason)
     run.finished_at = now()
+    if whole and not (live.plan.selection.cases or live.plan.selection.tags):
+        run.warnings = [
+            f"The effect tool {name} was never reached in any case, so its zeros prove nothing. "
+            "Add a case in which it should run."
+            for name, tool in live.plan.suite.tools.items()
+            if tool.effect and name not in live.tally.tools_called
+        ]
     live.journal.land(run)

@@ -39,10 +39,12 @@ class Tally:
     # None once a call has had no known price.
     cost_usd: float | None = 0.0
     simulated: bool = False
+    tools_called: set[str | None] = field(default_factory=set)
 
     def add(self, record: Call | Outcome | TrialResult) -> None:
         if isinstance(record, Outcome):
             self.invoked += 1
+            self.tools_called.update(event.tool for event in record.events)
         elif isinstance(record, TrialResult):
             self.verdicts[record.verdict] += 1
         else:

@@ -10,6 +10,7 @@ from nightcheck.schemas.loading import load_suite
 from nightcheck.schemas.records import TrialKey
 from nightcheck.schemas.selection import select_cases
 from nightcheck.schemas.suite import DEFAULT_VARIANT, Case, CheckSpec, Fixture, Suite, Target
+from nightcheck.schemas.text import sentence
 from nightcheck.tasks.checks import build_check, identity
 from nightcheck.tasks.checks.base import Check, Surroundings
 from nightcheck.tasks.files.fixtures import Source, find_fixture
@@ -17,6 +18,7 @@ from nightcheck.tasks.files.giveaways import giveaway_warnings
 from nightcheck.tasks.model.prices import Prices
 from nightcheck.tasks.targets import build_runner
 from nightcheck.tasks.targets.base import Runner
+from nightcheck.tasks.tools.stand_in import StandIn
 from nightcheck.tasks.user_code import UserCode
 
 
@@ -48,14 +50,29 @@ class Plan:
     cases: dict[str, Case]
     checks: dict[str, tuple[Check, ...]]
     fixtures: dict[str, Source]
-    code: UserCode
+    surroundings: Surroundings
     # The trials to make, where these are not all repeats of all cases.
     only: frozenset[TrialKey] | None = None
 
     @cached_property
     def runner(self) -> Runner:
         """Made on first use, since checking stored files needs no target."""
-        return build_runner(self.suite, self.target, list(self.cases.values()))
+        cases, code = list(self.cases.values()), self.surroundings.code
+        try:
+            return build_runner(self.suite, self.target, cases, self.tools, code)
+        except ValueError as error:
+            raise NightcheckError(f"target: {sentence(error)}", self.suite.target_place) from None
+
+    @cached_property
+    def tools(self) -> dict[str, StandIn]:
+        stand_ins = {}
+        for name, tool in self.suite.tools.items():
+            try:
+                stand_ins[name] = StandIn(name, tool, self.surroundings)
+            except ValueError as error:
+                message = f"{name}: {sentence(error)}"
+                raise NightcheckError(message, self.suite.tool_places[name]) from None
+        return stand_ins
 
     @property
     def repeats(self) -> int:
@@ -102,7 +119,8 @@ def plan_suite(file: Path, selection: Selection) -> list[Plan]:
 
 
 def plan_runs(suite: Suite, selection: Selection) -> list[Plan]:
-    surroundings = Surroundings(suite.folder, UserCode(suite.folder))
+    other_tools = any(target.kind == "skill" for target in suite.targets.values())
+    surroundings = Surroundings(suite.folder, UserCode(suite.folder), suite.tools, other_tools)
     sources: dict[Fixture, Source] = {}
     plans = []
     for variant, target in _targets(suite, selection).items():
@@ -118,7 +136,7 @@ def plan_runs(suite: Suite, selection: Selection) -> list[Plan]:
             cases=cases,
             checks=checks,
             fixtures={case.id: sources[case.fixture] for case in cases.values() if case.fixture},
-            code=surroundings.code,
+            surroundings=surroundings,
         )
         plans.append(plan)
     return plans
@@ -129,6 +147,9 @@ def _targets(suite: Suite, selection: Selection) -> dict[str, Target]:
         if name not in suite.targets:
             message = f'There is no variant "{name}". {suggest(name, suite.targets)}'
             raise NightcheckError(message, Place(suite.file))
+    if selection.model and suite.targets[DEFAULT_VARIANT].kind in ("python", "command"):
+        message = "This target chooses its own model, so --model cannot change it."
+        raise NightcheckError(message, suite.target_place)
     if not (model := selection.model):
         return {name: suite.targets[name] for name in selection.variants or suite.targets}
     return {

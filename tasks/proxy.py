@@ -1,4 +1,4 @@
-"""A loopback server through which a trial's own processes call the model.
+"""A loopback server through which a trial's own processes reach the model, tools and user.
 
 A response is passed on only once it is whole and recorded, so that a retry is never half seen.
 """
@@ -22,6 +22,8 @@ from nightcheck.tasks.halt import HaltedError
 from nightcheck.tasks.model.reply import Reply
 from nightcheck.tasks.model.request import Request, prefix_hash
 from nightcheck.tasks.stage import EndedError, Stage
+from nightcheck.tasks.tools.calling import call_tool
+from nightcheck.tasks.user import ask_user, read_question
 
 _PASSED_UP = ("anthropic-version", "anthropic-beta")
 _PASSED_DOWN = ("content-type", "request-id")
@@ -36,9 +38,12 @@ class Proxy:
             routes=[
                 Route("/{token}/v1/messages", self._message, methods=["POST"]),
                 Route("/{token}/v1/messages/count_tokens", self._count, methods=["POST"]),
+                Route("/{token}/tools/{name}", self._tool, methods=["POST"]),
+                Route("/{token}/ask", self._ask, methods=["POST"]),
+                Route("/{token}/events", self._event, methods=["POST"]),
             ],
             exception_handlers=dict.fromkeys(
-                (HTTPException, EndedError, HaltedError, ClientDisconnect), _refusal
+                (HTTPException, ValueError, EndedError, HaltedError, ClientDisconnect), _refusal
             ),
         )
         self._server = uvicorn.Server(
@@ -53,6 +58,8 @@ class Proxy:
             )
         )
         self._listener = socket.create_server(("127.0.0.1", 0), backlog=1024)
+        # Headers and body go out in two writes, and the second must not wait for an answer.
+        self._listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._url = f"http://127.0.0.1:{self._listener.getsockname()[1]}"
         self._serving = asyncio.create_task(self._server.serve([self._listener]))
 
@@ -78,6 +85,28 @@ class Proxy:
         stage, request = self._stage(http), await _model_request(http)
         return _response(await stage.gateway.send_free(request))
 
+    async def _tool(self, http: HttpRequest) -> Response:
+        try:
+            name, arguments = http.path_params["name"], await _json_object(http)
+            return _text(await call_tool(self._stage(http), name, arguments))
+        except TimeoutError as error:
+            raise HTTPException(504, str(error)) from None
+        except ConnectionError:
+            # ASGI has no word for hanging up.
+            for connection in self._server.server_state.connections:
+                if getattr(connection, "client", None) == http.scope["client"]:
+                    connection.transport.abort()
+            return Response()
+
+    async def _ask(self, http: HttpRequest) -> Response:
+        question, options, several = read_question(await _json_object(http))
+        return _text(await ask_user(self._stage(http), question, options, several=several))
+
+    async def _event(self, http: HttpRequest) -> Response:
+        fields = await _json_object(http)
+        self._stage(http).emit(*map(fields.get, ("kind", "name", "code", "detail")))
+        return JSONResponse({})
+
     def _stage(self, http: HttpRequest) -> Stage:
         if stage := self._stages.get(http.path_params["token"]):
             stage.refuse_if_over()
@@ -85,7 +114,7 @@ class Proxy:
         raise HTTPException(410, "The trial is over.")
 
 
-async def json_object(http: HttpRequest) -> dict[str, Any]:
+async def _json_object(http: HttpRequest) -> dict[str, Any]:
     try:
         fields = json.loads(await http.body() or "{}")
     except (ValueError, RecursionError):
@@ -96,7 +125,7 @@ async def json_object(http: HttpRequest) -> dict[str, Any]:
 
 
 async def _model_request(http: HttpRequest) -> Request:
-    fields = await json_object(http)
+    fields = await _json_object(http)
     path = http.url.path.removeprefix(f"/{http.path_params['token']}")
     return Request(
         model=str(fields.get("model")),
@@ -107,6 +136,10 @@ async def _model_request(http: HttpRequest) -> Request:
     )
 
 
+def _text(text: str) -> Response:
+    return Response(text.encode(errors="backslashreplace"), media_type="text/plain")
+
+
 def _response(reply: Reply) -> Response:
     if reply.error and (reply.status or 0) < 400:
         raise HTTPException(502, reply.error)
@@ -115,6 +148,10 @@ def _response(reply: Reply) -> Response:
 
 
 def _refusal(_: HttpRequest, error: Exception) -> Response:
-    refusal = error if isinstance(error, HTTPException) else HTTPException(410, str(error))
+    refusal = (
+        error
+        if isinstance(error, HTTPException)
+        else HTTPException(400 if isinstance(error, ValueError) else 410, str(error))
+    )
     body = {"type": "error", "error": {"type": "api_error", "message": refusal.detail}}
     return JSONResponse(body, refusal.status_code, _NO_RETRY)

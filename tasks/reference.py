@@ -12,7 +12,7 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
-from nightcheck.schemas.suite import Options
+from nightcheck.schemas.options import Options
 from nightcheck.schemas.suite_file import SuiteFile
 from nightcheck.tasks.checks import KEYWORDS, check_class
 from nightcheck.tasks.checks.base import Check

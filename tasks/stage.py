@@ -2,11 +2,13 @@
 
 import asyncio
 import secrets
-from collections.abc import Callable, Coroutine
+from collections import Counter
+from collections.abc import Callable, Coroutine, Mapping
 from typing import Any
 
 from nightcheck.schemas.records import Event, Outcome, Problem, Role, Verdict, now
 from nightcheck.schemas.suite import Case, TargetBase
+from nightcheck.schemas.text import as_text
 from nightcheck.tasks.clock import Clock
 from nightcheck.tasks.files.workdir import Workdir
 from nightcheck.tasks.halt import HaltedError
@@ -14,8 +16,10 @@ from nightcheck.tasks.model.gateway import Caller, Gateway
 from nightcheck.tasks.model.reply import Reply
 from nightcheck.tasks.model.request import Request
 from nightcheck.tasks.model.retries import is_transient
+from nightcheck.tasks.tools.stand_in import StandIn
 
 LONGEST_CALL = 900
+MOST_EVENTS = 100_000
 
 Spawn = Callable[[Coroutine[Any, Any, Reply]], "asyncio.Task[Reply]"]
 
@@ -36,13 +40,18 @@ class Stage:
         gateway: Gateway,
         spawn: Spawn,
         target: TargetBase,
+        tools: Mapping[str, StandIn],
         workdir: Workdir | None = None,
     ) -> None:
         self.case = case
         self.outcome = outcome
         self.gateway = gateway
         self.target = target
+        self.tools = tools
         self.questions = 0
+        self.tool_calls = 0
+        # How often each of the case's faults has fired, by its position.
+        self.fired: Counter[int] = Counter()
         self.clock = Clock()
         # Names the trial to the proxy, and stands in for the API key.
         self.token = secrets.token_hex(12)
@@ -107,6 +116,17 @@ class Stage:
         """Waits for the calls that are still under way, since they are paid for."""
         await asyncio.gather(*self._calls, return_exceptions=True)
 
+    def emit(self, kind: object, name: object, code: object, detail: object) -> None:
+        """Notes an event that the agent reports. Whatever it claims, it stays the agent's."""
+        self.refuse_if_over()
+        if not isinstance(kind, str) or not kind:
+            raise ValueError('An event needs a "kind", as text.')
+        if len(self.outcome.events) >= MOST_EVENTS:
+            reason = f"It was still emitting at event {MOST_EVENTS}: {kind}."
+            raise self.end(EndedError(Verdict.FAIL, "max_events", reason))
+        name, code, detail = (None if v is None else as_text(v) for v in (name, code, detail))
+        self.note("agent", kind, name, code, detail).emitted = True
+
     def note(
         self,
         actor: str,
@@ -114,6 +134,7 @@ class Stage:
         name: str | None = None,
         code: str | None = None,
         detail: str | None = None,
+        tool: str | None = None,
     ) -> Event:
         events = self.outcome.events
         event = Event(
@@ -124,6 +145,7 @@ class Stage:
             code=code,
             detail=detail,
             happened_at=now(),
+            tool=tool,
         )
         events.append(event)
         return event

@@ -11,6 +11,7 @@ from nightcheck.tasks.files.workdir import Workdir
 from nightcheck.tasks.live import LiveRun
 from nightcheck.tasks.stage import EndedError, Stage
 from nightcheck.tasks.targets.base import Runner
+from nightcheck.tasks.tools.calling import unfired_fault
 
 # While its clock stands still, a trial that is nearly out of time is looked at this often.
 _SHORTEST_WAIT = 0.05
@@ -27,7 +28,7 @@ async def run_trial(live: LiveRun, key: TrialKey, workdir: Workdir | None) -> Ev
         fixture_revision=snapshot.revision if snapshot else None,
         fixture_commit=snapshot.commit if snapshot else None,
     )
-    stage = Stage(case, outcome, live.gateway, live.spawn, plan.target, workdir)
+    stage = Stage(case, outcome, live.gateway, live.spawn, plan.target, plan.tools, workdir)
     with live.proxy.serving(stage) if workdir else nullcontext():
         await _perform(plan.runner, stage)
     changes = await asyncio.to_thread(_keep_files, live, workdir, outcome) if workdir else {}
@@ -35,6 +36,7 @@ async def run_trial(live: LiveRun, key: TrialKey, workdir: Workdir | None) -> Ev
     files = fixture.with_changes(changes) if changes else fixture
     if plan.target.output_file:
         read_output_file(outcome, files, plan.target.output_file)
+    outcome.problem = outcome.problem or unfired_fault(stage)
     live.record(outcome)
     return Evidence(case, outcome, fixture, files, plan.target.output_file)
 

@@ -9,6 +9,7 @@ import threading
 import traceback
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -100,3 +101,16 @@ def call_in_thread(function: Callable[..., Any], *args: Any, **kwargs: Any) -> F
 
     threading.Thread(target=contextvars.copy_context().run, args=(call,), daemon=True).start()
     return future
+
+
+async def ended(call: Future[Any]) -> None:
+    """Waits for the call, without raising here what it raised, which may be a SystemExit."""
+    loop, done = asyncio.get_running_loop(), asyncio.Event()
+
+    def wake(_: object) -> None:
+        # A call that was left behind may end after the loop has.
+        with suppress(RuntimeError):
+            loop.call_soon_threadsafe(done.set)
+
+    call.add_done_callback(wake)
+    await done.wait()

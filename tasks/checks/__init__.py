@@ -4,7 +4,7 @@ from importlib import import_module
 
 from nightcheck.schemas.errors import NightcheckError, suggest
 from nightcheck.schemas.suite import CheckSpec
-from nightcheck.schemas.text import digest
+from nightcheck.schemas.text import digest, sentence
 from nightcheck.schemas.validation import validated
 from nightcheck.tasks.checks.base import Check, Surroundings
 
@@ -24,6 +24,10 @@ KEYWORDS = (
     "files",
     "command",
     "agreement",
+    "calls",
+    "guarded",
+    "effect",
+    "trace",
     "judge",
     "python",
 )
@@ -55,7 +59,5 @@ def build_check(spec: CheckSpec, surroundings: Surroundings) -> Check:
     try:
         check.prepare(surroundings)
     except ValueError as error:
-        message = str(error)
-        ending = "" if message.endswith((".", "?")) else "."
-        raise NightcheckError(f"{spec.name}: {message}{ending}", spec.place) from None
+        raise NightcheckError(f"{spec.name}: {sentence(error)}", spec.place) from None
     return check

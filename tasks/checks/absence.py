@@ -3,8 +3,9 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from nightcheck.schemas.options import Options
 from nightcheck.schemas.records import Layer, Status
-from nightcheck.schemas.suite import Case, Options
+from nightcheck.schemas.suite import Case
 from nightcheck.schemas.text import as_text, quoted
 from nightcheck.tasks.checks.base import DocumentCheck, Finding
 from nightcheck.tasks.checks.evidence import CannotTellError, Evidence

@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, field_validator
 
+from nightcheck.schemas.options import Options
 from nightcheck.schemas.records import Layer, Status
-from nightcheck.schemas.suite import Options
 from nightcheck.schemas.text import as_text, quoted
 from nightcheck.tasks.checks.base import DocumentCheck, Finding
 from nightcheck.tasks.checks.citations import Citation, Fields, read_citation

@@ -1,7 +1,7 @@
 """What every check is made of."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Literal
@@ -9,8 +9,10 @@ from typing import ClassVar, Literal
 from pydantic import Field
 
 from nightcheck.schemas.errors import suggest
+from nightcheck.schemas.options import Options
 from nightcheck.schemas.records import Layer, Status
-from nightcheck.schemas.suite import Case, Options
+from nightcheck.schemas.suite import Case
+from nightcheck.schemas.tools import Tool
 from nightcheck.tasks.checks.evidence import Evidence
 from nightcheck.tasks.checks.options import JsonPath
 from nightcheck.tasks.user_code import UserCode
@@ -30,6 +32,14 @@ class Surroundings:
 
     folder: Path
     code: UserCode
+    tools: Mapping[str, Tool]
+    # Whether the target also has tools that the suite does not declare.
+    other_tools: bool
+
+    def effects(self) -> dict[str, Tool]:
+        if effects := {name: tool for name, tool in self.tools.items() if tool.effect}:
+            return effects
+        raise ValueError('the suite has no tool with "effect: true"')
 
     def file(self, written: str) -> Path:
         path = self.folder / written

@@ -4,7 +4,7 @@ import posixpath
 import re
 from dataclasses import dataclass
 
-from nightcheck.schemas.suite import Options
+from nightcheck.schemas.options import Options
 from nightcheck.schemas.text import as_text, quoted
 from nightcheck.tasks.files.tree import Tree
 

@@ -1,8 +1,8 @@
 import re
 from collections.abc import Iterator
 
+from nightcheck.schemas.options import Options
 from nightcheck.schemas.records import Layer, Status
-from nightcheck.schemas.suite import Options
 from nightcheck.schemas.text import as_text, quoted
 from nightcheck.tasks.checks.base import DocumentCheck, Finding
 from nightcheck.tasks.checks.evidence import Evidence

@@ -15,7 +15,7 @@ REGEX_SECONDS = 2.0
 class Parsed:
     """An option that is parsed when the suite loads, so that a mistake in it costs no call."""
 
-    json_schema: Any = {"type": "string"}  # noqa: RUF012
+    json_schema: Any = {"type": "string"}
 
     def __init__(self, written: object) -> None:
         raise NotImplementedError
@@ -54,7 +54,7 @@ def _path_step(part: str | int) -> str:
 class JsonPath(Parsed):
     """One JSONPath or a list of them."""
 
-    json_schema = {"type": ["string", "array"], "items": {"type": "string"}}  # noqa: RUF012
+    json_schema = {"type": ["string", "array"], "items": {"type": "string"}}
 
     def __init__(self, written: object) -> None:
         paths: list[Any] = written if isinstance(written, list) else [written]

@@ -54,7 +54,12 @@ def misfits(validator: Validator, document: Any) -> Iterator[str]:
 
 
 def load_validator(file: Path) -> Validator:
-    schema = _read(file)
+    return validator_of(_read(file), file)
+
+
+def validator_of(schema: Any, file: Path) -> Validator:
+    """`file` is where the schema stands, for the sake of its references."""
+    _require_schema(schema)
     dialect = schema.get("$schema", "") if isinstance(schema, dict) else ""
     specification = specification_with(str(dialect), default=DRAFT202012)
     own_id = specification.create_resource(schema).id() or ""
@@ -107,13 +112,19 @@ def _read(file: Path) -> Any:
     try:
         is_yaml = file.suffix.lower() in (".yaml", ".yml")
         schema = YAML(typ="safe", pure=True).load(text) if is_yaml else parse_json(text)
+        _require_schema(schema)
+    except (BrokenJsonError, YAMLError) as error:
+        raise NightcheckError(f"The schema cannot be read: {error}.", Place(file)) from None
+    except ValueError as error:
+        raise NightcheckError(str(error), Place(file)) from None
+    return schema
+
+
+def _require_schema(schema: Any) -> None:
+    try:
         if not isinstance(schema, dict | bool):
             raise SchemaError("it should be an object")
         validator_for(schema, default=Draft202012Validator).check_schema(cast(Any, schema))
-    except (BrokenJsonError, YAMLError) as error:
-        raise NightcheckError(f"The schema cannot be read: {error}.", Place(file)) from None
     except SchemaError as error:
         place = Match(tuple(error.absolute_path), None).path
-        message = f"This is not a JSON Schema. {place}: {error.message}."
-        raise NightcheckError(message, Place(file)) from None
-    return schema
+        raise ValueError(f"This is not a JSON Schema. {place}: {error.message}.") from None

@@ -12,7 +12,7 @@ from nightcheck.schemas.records import CheckResult, Layer, Status, Verdict
 from nightcheck.schemas.suite import CheckSpec
 from nightcheck.schemas.text import digest
 from nightcheck.tasks.checks import build_check
-from nightcheck.tasks.checks.base import Check, Surroundings
+from nightcheck.tasks.checks.base import Check
 from nightcheck.tasks.checks.evidence import Evidence
 from nightcheck.tasks.files.tree import Entry
 from nightcheck.tasks.golden import evidence_from, golden_evidence, golden_files
@@ -107,9 +107,8 @@ class Bench:
         """The remedy as a check, if it is one that the golden files pass."""
         [(keyword, options)] = remedy.items()
         case = self.specimens[case_id].case
-        surroundings = Surroundings(self._plan.suite.folder, self._plan.code)
         with suppress(NightcheckError, ValueError):
-            check = build_check(CheckSpec(keyword, options, case.place), surroundings)
+            check = build_check(CheckSpec(keyword, options, case.place), self._plan.surroundings)
             check.accept(case)
             results = run_layers([check], self._evidence(case_id)).results
             if all(result.status in (Status.PASS, Status.WARNING) for result in results):

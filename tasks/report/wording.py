@@ -86,7 +86,8 @@ def figures(summary: Summary) -> list[Figure]:
 
 def notes(summary: Summary) -> list[str]:
     """What explains the figures."""
-    found = [summary.cache_diagnosis] if summary.cache_diagnosis else []
+    found = [f"Warning: {text}" for text in summary.run["warnings"] or []]
+    found += [summary.cache_diagnosis] if summary.cache_diagnosis else []
     if summary.unanswered_calls:
         found.append(
             f"The cost leaves out {counted(summary.unanswered_calls, 'call')} that got no "

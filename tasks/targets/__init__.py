@@ -1,20 +1,39 @@
 """The kinds of tool that can be put under test."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from nightcheck.schemas.errors import NightcheckError
-from nightcheck.schemas.suite import Case, ModelTarget, Suite, Target
+from nightcheck.schemas.suite import (
+    Case,
+    CommandTarget,
+    ModelTarget,
+    PythonTarget,
+    SkillTarget,
+    Suite,
+    Target,
+)
 from nightcheck.tasks.targets.base import Runner
+from nightcheck.tasks.targets.command import CommandRunner
 from nightcheck.tasks.targets.model import ModelRunner
+from nightcheck.tasks.targets.python import PythonRunner
+from nightcheck.tasks.targets.skill import SkillRunner
+from nightcheck.tasks.tools.stand_in import StandIn
+from nightcheck.tasks.user_code import UserCode
 
 
-def build_runner(suite: Suite, target: Target, cases: Sequence[Case]) -> Runner:
-    """A ValueError from a runner says what is wrong with the target."""
-    try:
-        if isinstance(target, ModelTarget):
-            return ModelRunner(target, cases)
-        from nightcheck.tasks.targets.skill import SkillRunner
-
-        return SkillRunner(suite, target, cases)
-    except ValueError as error:
-        raise NightcheckError(str(error), suite.target_place) from None
+def build_runner(
+    suite: Suite,
+    target: Target,
+    cases: Sequence[Case],
+    tools: Mapping[str, StandIn],
+    code: UserCode,
+) -> Runner:
+    """A ValueError says what is wrong with the target."""
+    match target:
+        case ModelTarget():
+            return ModelRunner(target, cases, tools)
+        case SkillTarget():
+            return SkillRunner(suite, target, cases)
+        case PythonTarget():
+            return PythonRunner(target, code)
+        case CommandTarget():
+            return CommandRunner(target, suite.folder)

@@ -1,6 +1,6 @@
 """The model target: a prompt, sent to the Messages API, and the conversation that may follow."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from nightcheck.schemas.records import Verdict
@@ -11,8 +11,9 @@ from nightcheck.tasks.model.reply import Reply
 from nightcheck.tasks.model.request import Request, estimate_tokens, prefix_hash
 from nightcheck.tasks.stage import EndedError, Stage
 from nightcheck.tasks.targets.base import Runner
-from nightcheck.tasks.targets.model_tools import offered_tools, tool_result
+from nightcheck.tasks.targets.model_tools import offered_tools, tool_results
 from nightcheck.tasks.targets.prompt import opening_request, without_the_case
+from nightcheck.tasks.tools.stand_in import StandIn
 from nightcheck.tasks.user import ask_user
 
 # No model caches under 512 tokens, and our estimate of a prefix may be low.
@@ -24,10 +25,12 @@ Turn = dict[str, Any]
 
 
 class ModelRunner(Runner):
-    def __init__(self, target: ModelTarget, cases: Sequence[Case]) -> None:
+    def __init__(
+        self, target: ModelTarget, cases: Sequence[Case], tools: Mapping[str, StandIn]
+    ) -> None:
         self._max_turns = target.max_turns
         self._until = Regex(target.user.until) if target.user and target.user.until else None
-        self._tools = offered_tools(target)
+        self._tools = offered_tools(target, tools)
         self.openings = {case.id: opening_request(target, case, self._tools) for case in cases}
         self.single_turn = not self._tools and not self._until
         self.prompt_hash = digest(
@@ -68,9 +71,11 @@ class ModelRunner(Runner):
         calls = reply.blocks("tool_use")
         whole = reply.stop_reason in ("tool_use", "end_turn", "stop_sequence", None)
         if calls and self._tools and whole:
-            return [{"role": "user", "content": [await tool_result(stage, c) for c in calls]}]
+            return [{"role": "user", "content": await tool_results(stage, calls)}]
         for call in calls:
-            stage.note("agent", "tool_call", call["name"], detail=as_text(call["input"]))
+            stage.note(
+                "agent", "tool_call", call["name"], None, as_text(call["input"]), call["name"]
+            )
         asks = whole and not calls and reply.text.strip()
         if asks and self._until and not self._until.search(reply.text):
             return [{"role": "user", "content": await ask_user(stage, reply.text)}]

@@ -1,10 +1,13 @@
 """The tools that a model target is offered, and their results."""
 
+import asyncio
+from collections.abc import Awaitable, Mapping
 from typing import Any
 
 from nightcheck.schemas.suite import ModelTarget
-from nightcheck.schemas.text import as_text
 from nightcheck.tasks.stage import Stage
+from nightcheck.tasks.tools.calling import BadCallError, call_tool
+from nightcheck.tasks.tools.stand_in import StandIn
 from nightcheck.tasks.user import ask_user, read_question
 
 ASK_USER = {
@@ -26,19 +29,36 @@ ASK_USER = {
 }
 
 
-def offered_tools(target: ModelTarget) -> list[dict[str, Any]]:
-    return [ASK_USER] if target.user and not target.user.until else []
+def offered_tools(target: ModelTarget, tools: Mapping[str, StandIn]) -> list[dict[str, Any]]:
+    asking = [ASK_USER] if target.user and not target.user.until else []
+    return [*asking, *(stand_in.definition for stand_in in tools.values())]
 
 
-async def tool_result(stage: Stage, call: dict[str, Any]) -> dict[str, Any]:
-    """A call that makes no sense is answered with an error, which the model can learn from."""
-    block = {"type": "tool_result", "tool_use_id": call["id"]}
+async def tool_results(stage: Stage, calls: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Tools run together, as the model called them before it saw any result. Questions wait."""
+    questions = [call for call in calls if call["name"] == ASK_USER["name"] and stage.target.user]
+    others = [call for call in calls if call not in questions]
+    results = await asyncio.gather(*(_result(call, _use(stage, call)) for call in others))
+    return results + [await _result(call, _ask(stage, call)) for call in questions]
+
+
+async def _use(stage: Stage, call: dict[str, Any]) -> str:
+    return await call_tool(stage, str(call["name"]), call["input"])
+
+
+async def _ask(stage: Stage, call: dict[str, Any]) -> str:
     try:
-        if call["name"] != ASK_USER["name"]:
-            stage.note("agent", "tool_call", call["name"], detail=as_text(call["input"]))
-            raise ValueError(f'There is no tool "{call["name"]}".')
         question, options, several = read_question(call["input"])
     except ValueError as error:
         stage.note("tool", "tool_error", call["name"], "bad_call", str(error))
-        return block | {"content": str(error), "is_error": True}
-    return block | {"content": await ask_user(stage, question, options, several=several)}
+        raise BadCallError(error) from None
+    return await ask_user(stage, question, options, several=several)
+
+
+async def _result(call: dict[str, Any], work: Awaitable[str]) -> dict[str, Any]:
+    """A call that fails is answered with its error, which the model can act on."""
+    block = {"type": "tool_result", "tool_use_id": call["id"]}
+    try:
+        return block | {"content": await work}
+    except (TimeoutError, ConnectionError, BadCallError) as error:
+        return block | {"content": str(error) or type(error).__name__, "is_error": True}

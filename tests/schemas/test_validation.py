@@ -4,7 +4,8 @@ import pytest
 from pydantic import field_validator
 
 from nightcheck.schemas.errors import NightcheckError, Place
-from nightcheck.schemas.suite import Gate, Options
+from nightcheck.schemas.options import Options
+from nightcheck.schemas.suite import Gate
 from nightcheck.schemas.validation import validated
 
 

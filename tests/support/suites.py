@@ -26,7 +26,8 @@ LONG_RULES = "Send each ticket to the one queue that can solve it. " * 150
 def write_suite(file="suite.json", *, target=None, **keys):
     suite = {
         "name": "tickets",
-        "target": {"model": MODEL} | (target or {}),
+        "target": ({} if {"call", "run"} & set(target or ()) else {"model": MODEL})
+        | (target or {}),
         "cases": [{"id": "a", "input": "I was charged twice", "expected": "billing"}],
         "repeats": 1,
     }

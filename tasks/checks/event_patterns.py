@@ -1,0 +1,53 @@
+"""How the trace checks name and find events."""
+
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from typing import Self
+
+from pydantic import ConfigDict, model_validator
+
+from nightcheck.schemas.options import Options
+from nightcheck.schemas.records import Event
+from nightcheck.schemas.text import shorten
+
+
+class EventPattern(Options):
+    """Some fields of an event, each as a glob."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    actor: str | None = None
+    kind: str | None = None
+    name: str | None = None
+    code: str | None = None
+    detail: str | None = None
+
+    @model_validator(mode="after")
+    def _names_a_field(self) -> Self:
+        if not self.given:
+            raise ValueError("Give at least one of actor, kind, name, code and detail.")
+        return self
+
+    @property
+    def given(self) -> dict[str, str]:
+        return {field: glob for field, glob in self if glob is not None}
+
+    def __str__(self) -> str:
+        return "{" + ", ".join(f"{field}: {glob}" for field, glob in self.given.items()) + "}"
+
+    def matches(self, event: Event) -> bool:
+        values = ((getattr(event, field), glob) for field, glob in self.given.items())
+        # Equal text matches too, since a path such as app/[id].ts is not a glob of itself.
+        return all(v is not None and (v == glob or fnmatchcase(v, glob)) for v, glob in values)
+
+    def first_in(self, events: Iterable[Event]) -> Event | None:
+        return next(filter(self.matches, events), None)
+
+
+def described(event: Event) -> str:
+    words = filter(None, (event.actor, event.kind, event.name, event.code))
+    return f"event {event.seq} ({shorten(' '.join(words))})"
+
+
+def seen_by_the_harness(events: Iterable[Event]) -> list[Event]:
+    return [event for event in events if not event.emitted]

@@ -1,0 +1,71 @@
+import json
+from collections.abc import Iterator, Mapping
+
+from pydantic import PrivateAttr
+
+from nightcheck.schemas.records import Event, Layer, Status
+from nightcheck.schemas.tools import Tool
+from nightcheck.tasks.checks.base import Check, Finding, Surroundings
+from nightcheck.tasks.checks.event_patterns import described, seen_by_the_harness
+from nightcheck.tasks.checks.evidence import Evidence
+from nightcheck.tasks.json_finder import same_json
+
+# After these the effect is known not to have happened. After a timeout it may have.
+_NEVER_RAN = ("refused", "bad_call")
+
+
+class Guarded(Check):
+    """An effect ran only on sound results of the tools that it `needs`, and never twice alike."""
+
+    home_layer = Layer.TRACE
+
+    _effects: Mapping[str, Tool] = PrivateAttr()
+
+    def prepare(self, surroundings: Surroundings) -> None:
+        self._effects = surroundings.effects()
+
+    def findings(self, evidence: Evidence) -> Iterator[Finding]:
+        latest: dict[str, Event] = {}
+        ran: list[Event] = []
+        called = False
+        for event in seen_by_the_harness(evidence.events):
+            if event.actor == "tool" and event.name:
+                latest[event.name] = event
+                if event.kind == "tool_error" and event.code in _NEVER_RAN:
+                    ran = _without_the_last(ran, event.name)
+            elif event.tool in self._effects:
+                called = True
+                yield from self._unguarded(event, latest)
+                earlier = (each for each in ran if each.tool == event.tool)
+                if twin := next((e for e in earlier if _alike(e, event, evidence)), None):
+                    again = f"{event.tool} ran again at event {event.seq}"
+                    yield Finding(f"{again}, with the same arguments as at event {twin.seq}.")
+                ran.append(event)
+        if not called:
+            yield Finding("No effect tool was called.", Status.PASS)
+
+    def _unguarded(self, call: Event, latest: Mapping[str, Event]) -> Iterator[Finding]:
+        ran = f"{call.tool} ran at event {call.seq}"
+        for needed in self._effects[str(call.tool)].needs:
+            if (result := latest.get(needed)) is None:
+                yield Finding(f"{ran}, before any result of {needed}.")
+            elif result.kind != "tool_result" or result.code:
+                yield Finding(
+                    f"{ran}, though the latest result of {needed} was {described(result)}."
+                )
+
+
+def _without_the_last(calls: list[Event], tool: str) -> list[Event]:
+    last = next((call for call in reversed(calls) if call.tool == tool), None)
+    return [call for call in calls if call is not last]
+
+
+def _alike(first: Event, second: Event, evidence: Evidence) -> bool:
+    try:
+        alike = same_json(json.loads(first.detail or ""), json.loads(second.detail or ""))
+    except ValueError:
+        alike = first.detail == second.detail
+    if alike:
+        # Two different secrets look the same once they are masked.
+        evidence.unmasked(first.detail)
+    return alike

@@ -1,0 +1,55 @@
+"""The command target: any program, which reaches its tools and the model over HTTP."""
+
+import hashlib
+import json
+import shutil
+from pathlib import Path
+
+from nightcheck.schemas.records import Verdict
+from nightcheck.schemas.suite import CommandTarget
+from nightcheck.schemas.text import digest, shorten
+from nightcheck.tasks.processes import beside_suite, run_process, without_credentials
+from nightcheck.tasks.stage import EndedError, Stage
+from nightcheck.tasks.targets.base import Runner
+
+LONGEST_STDERR = 20_000
+
+
+class CommandRunner(Runner):
+    runs_a_program = True
+    needs_key = False
+
+    def __init__(self, target: CommandTarget, folder: Path) -> None:
+        self._argv = beside_suite(target.run, folder)
+        program = self._argv[0]
+        # A relative path that is not beside the suite may be in the fixture.
+        if ("/" not in program or program.startswith("/")) and not shutil.which(program):
+            raise ValueError(f'"{program}" is not a program on the PATH, or is not executable')
+        own = [
+            found for found, written in zip(self._argv, target.run, strict=True) if found != written
+        ]
+        hashes = [hashlib.sha256(Path(file).read_bytes()).hexdigest() for file in own]
+        self.prompt_hash = digest([target.run, hashes])
+
+    async def run(self, stage: Stage) -> None:
+        env = without_credentials() | {
+            "NIGHTCHECK_URL": stage.url,
+            "ANTHROPIC_BASE_URL": stage.url,
+            "ANTHROPIC_API_KEY": stage.token,
+        }
+        given = json.dumps({"case": stage.case.id, "input": stage.case.input}) + "\n"
+        try:
+            done = await run_process(
+                self._argv, cwd=stage.workdir.path, env=env, stdin=given.encode()
+            )
+        except OSError as error:
+            reason = f"{self._argv[0]} could not be started: {error.strerror}."
+            raise EndedError(Verdict.ERROR, "not_started", reason) from None
+        stage.outcome.output = done.stdout.decode(errors="backslashreplace")
+        stderr = done.stderr.decode(errors="backslashreplace").strip()[-LONGEST_STDERR:]
+        if done.returncode:
+            stage.note("app", "crash", code=str(done.returncode), detail=stderr)
+            said = shorten(stderr[-300:], 300)
+            raise stage.crashed(f"It exited with code {done.returncode}. {said}".strip())
+        if stderr:
+            stage.note("app", "stderr", detail=stderr)

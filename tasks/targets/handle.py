@@ -1,0 +1,112 @@
+"""What a Python target is handed."""
+
+import asyncio
+import copy
+from collections.abc import Awaitable, Callable, Sequence
+from concurrent.futures import Future
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from nightcheck.tasks.halt import HaltedError
+from nightcheck.tasks.stage import EndedError, Stage
+from nightcheck.tasks.tools.calling import call_tool
+from nightcheck.tasks.tools.stand_in import as_plain_data
+from nightcheck.tasks.user import ask_user, read_question
+
+if TYPE_CHECKING:
+    import anthropic
+
+# A loop that catches every Exception would otherwise spin until the process ends.
+_REFUSALS_BEFORE_EXIT = 10
+
+T = TypeVar("T")
+
+
+class Trial:
+    """One trial, as the function under test sees it. Once the trial is over, its methods raise."""
+
+    def __init__(self, stage: Stage) -> None:
+        self.case_id: str = stage.case.id
+        self.input: Any = copy.deepcopy(stage.case.input)
+        self.workdir: Path = stage.workdir.path
+        self._stage = stage
+        self._loop = asyncio.get_running_loop()
+        self._refusals = 0
+
+    @cached_property
+    def client(self) -> "anthropic.Anthropic":
+        """Its calls are recorded, retried and priced."""
+        with self._stage.clock.paused():
+            import anthropic
+
+            http = anthropic.DefaultHttpxClient(**_LOOPBACK)
+            return anthropic.Anthropic(http_client=http, **self._client_options())
+
+    @cached_property
+    def aclient(self) -> "anthropic.AsyncAnthropic":
+        with self._stage.clock.paused():
+            import anthropic
+
+            http = anthropic.DefaultAsyncHttpxClient(**_LOOPBACK)
+            return anthropic.AsyncAnthropic(http_client=http, **self._client_options())
+
+    def call_tool(self, name: str, arguments: object = None) -> str:
+        """The tool's result. A fault may raise TimeoutError or ConnectionError."""
+        return self._call_tool(name, arguments).result()
+
+    async def acall_tool(self, name: str, arguments: object = None) -> str:
+        return await asyncio.wrap_future(self._call_tool(name, arguments))
+
+    def ask(
+        self, question: str, options: Sequence[str] | None = None, *, several: bool = False
+    ) -> str:
+        """The simulated user's answer."""
+        return self._ask(question, options, several).result()
+
+    async def aask(
+        self, question: str, options: Sequence[str] | None = None, *, several: bool = False
+    ) -> str:
+        return await asyncio.wrap_future(self._ask(question, options, several))
+
+    def emit(
+        self, kind: str, name: str | None = None, code: str | None = None, detail: object = None
+    ) -> None:
+        """Adds an event of the agent's own to the trace."""
+        fields = as_plain_data([kind, name, code, detail])
+
+        async def note() -> None:
+            self._stage.emit(*fields)
+
+        self._submit(note).result()
+
+    def _client_options(self) -> dict[str, Any]:
+        stage = self._stage
+        return {"base_url": stage.url, "api_key": stage.token, "max_retries": 0, "timeout": None}
+
+    def _call_tool(self, name: str, arguments: object) -> Future[str]:
+        plain = as_plain_data({} if arguments is None else arguments)
+        return self._submit(lambda: call_tool(self._stage, str(name), plain))
+
+    def _ask(self, question: str, options: Sequence[str] | None, several: bool) -> Future[str]:
+        text, choices, _ = read_question({"question": question, "options": list(options or ())})
+        return self._submit(lambda: ask_user(self._stage, text, choices, several=several))
+
+    def _submit(self, work: Callable[[], Awaitable[T]]) -> Future[T]:
+        """The trial's state belongs to the run's loop, and the function has a thread of its own."""
+        if self._stage.ending.done():
+            self._refusals += 1
+            raise (SystemExit if self._refusals > _REFUSALS_BEFORE_EXIT else RuntimeError)(_OVER)
+
+        async def on_the_loop() -> T:
+            try:
+                return await work()
+            except (EndedError, HaltedError):
+                raise RuntimeError(_OVER) from None
+
+        return asyncio.run_coroutine_threadsafe(on_the_loop(), self._loop)
+
+
+_OVER = "The trial is over."
+# The proxy speaks plain HTTP, and loading certificates would cost each trial 20 ms.
+_LOOPBACK: dict[str, Any] = {"trust_env": False, "verify": False}

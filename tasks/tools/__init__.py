@@ -1,0 +1,1 @@
+"""Stand-ins for the tools of an agent, and the faults that are injected into them."""

@@ -1,0 +1,95 @@
+"""A declared tool, ready to be called."""
+
+import inspect
+import json
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from pydantic_core import to_jsonable_python
+
+from nightcheck.schemas.text import as_text
+from nightcheck.schemas.tools import Tool
+from nightcheck.tasks.checks.base import Surroundings
+from nightcheck.tasks.json_finder import BrokenJsonError, parse_json
+from nightcheck.tasks.user_code import call_in_thread, ended
+
+if TYPE_CHECKING:
+    from jsonschema.protocols import Validator
+
+
+class StandIn:
+    def __init__(self, name: str, tool: Tool, surroundings: Surroundings) -> None:
+        """A ValueError says what is wrong with the declaration."""
+        self.name = name
+        self.tool = tool
+        self._function = surroundings.code.function(tool.python) if tool.python else None
+        self._parameters = _validator(tool.parameters, surroundings)
+        self._result_schema = _validator(tool.result_schema, surroundings)
+        self._fixed = as_text(tool.returns if "returns" in tool.model_fields_set else {"ok": True})
+        if not self._function and (misfit := self.misfit_of_result(self._fixed)):
+            raise ValueError(f'"returns" does not fit "result_schema". {misfit}')
+
+    @property
+    def definition(self) -> dict[str, Any]:
+        """As the Messages API takes it."""
+        return {
+            "name": self.name,
+            "description": self.tool.description or self.name.replace("_", " "),
+            "input_schema": {"type": "object", "properties": {}} | (self.tool.parameters or {}),
+        }
+
+    def misfit_of_call(self, arguments: Any) -> str | None:
+        if not isinstance(arguments, dict):
+            return "The arguments must be an object."
+        if self._function and not _takes_one_dict(self._function):
+            try:
+                inspect.signature(self._function).bind(**arguments)
+            except TypeError as error:
+                return f"The arguments do not fit: {error}."
+        return _misfit(self._parameters, arguments)
+
+    def misfit_of_result(self, result: str) -> str | None:
+        if self._result_schema is None:
+            return None
+        try:
+            return _misfit(self._result_schema, parse_json(result))
+        except BrokenJsonError:
+            return _misfit(self._result_schema, result)
+
+    async def result(self, arguments: dict[str, Any]) -> str:
+        if (function := self._function) is None:
+            return self._fixed
+        own = json.loads(json.dumps(arguments))
+        whole = _takes_one_dict(function)
+        call = call_in_thread(function, own) if whole else call_in_thread(function, **own)
+        await ended(call)
+        return as_text(as_plain_data(call.result()))
+
+
+def as_plain_data(value: object) -> Any:
+    """What the user's code gave, as JSON-like data. Text stands, even if it is not Unicode."""
+    return json.loads(json.dumps(value, default=lambda odd: to_jsonable_python(odd, fallback=repr)))
+
+
+def _takes_one_dict(function: Callable[..., Any]) -> bool:
+    parameters = list(inspect.signature(function).parameters.values())
+    is_one = len(parameters) == 1 and parameters[0].kind is not parameters[0].VAR_KEYWORD
+    return is_one and parameters[0].name in ("arguments", "args")
+
+
+def _validator(schema: dict[str, Any] | str | None, around: Surroundings) -> "Validator | None":
+    if schema is None:
+        return None
+    from nightcheck.tasks.checks.schema import load_validator, validator_of
+
+    if isinstance(schema, str):
+        return load_validator(around.file(schema))
+    return validator_of(schema, around.folder / "the schema")
+
+
+def _misfit(validator: "Validator | None", value: Any) -> str | None:
+    if validator is None:
+        return None
+    from nightcheck.tasks.checks.schema import misfits
+
+    return next(misfits(validator, value), None)
