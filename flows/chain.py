@@ -14,10 +14,8 @@ from nightcheck.tasks.judging.step import judge
 from nightcheck.tasks.landing import land
 from nightcheck.tasks.live import LiveRun
 from nightcheck.tasks.recall import recall
-from nightcheck.tasks.report.html import write_report
 from nightcheck.tasks.report.summary import summarize
 from nightcheck.tasks.shards import Shard, cut_into_shards
-from nightcheck.warehouse.drift import check_drift
 from nightcheck.warehouse.journal import Journal
 
 T = TypeVar("T")
@@ -47,6 +45,10 @@ async def run_chain(job: Job, run: Run, steps: Steps) -> Result:
         await steps.take("land", lambda: asyncio.to_thread(land, live))
     drift = report = None
     if job.nightly and not job.interrupts.count:
+        # Their libraries would add half a second to every plain run.
+        from nightcheck.tasks.report.html import write_report
+        from nightcheck.warehouse.drift import check_drift
+
         drift = await steps.take("drift", lambda: asyncio.to_thread(check_drift, job.home, run))
         report = await steps.take(
             "report", lambda: asyncio.to_thread(write_report, job.home, run.run_id)

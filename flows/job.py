@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nightcheck.flows.interrupts import Interrupts
 from nightcheck.schemas.errors import ExitCode
@@ -12,8 +13,10 @@ from nightcheck.tasks.live import LiveRun, new_run
 from nightcheck.tasks.model.endpoint import Endpoint
 from nightcheck.tasks.plan import Plan
 from nightcheck.tasks.report.summary import Summary
-from nightcheck.warehouse.drift import Drift
 from nightcheck.warehouse.home import Home
+
+if TYPE_CHECKING:
+    from nightcheck.warehouse.drift import Drift
 
 # What a regrade takes over from the old run.
 _OF_THE_TARGET = (
@@ -55,7 +58,7 @@ class Result:
     # Why the run was ended early, and the exit code that this calls for.
     halted_because: str | None
     halt_code: ExitCode
-    drift: Drift | None = None
+    drift: "Drift | None" = None
     report: Path | None = None
 
     @property
