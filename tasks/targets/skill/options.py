@@ -6,9 +6,11 @@ from claude_agent_sdk import ClaudeAgentOptions
 
 from nightcheck.schemas.suite import SkillTarget
 from nightcheck.tasks.stage import Stage
+from nightcheck.tasks.targets.skill.declared_tools import tool_server
 from nightcheck.tasks.targets.skill.permissions import answer_requests, rules
 from nightcheck.tasks.targets.skill.quarters import Quarters
 from nightcheck.tasks.targets.skill.recorder import Recorder
+from nightcheck.tasks.targets.skill.tool_events import SUITE_SERVER
 
 _LONGEST_MESSAGE = 256_000_000
 
@@ -27,7 +29,8 @@ def claude_options(
         setting_sources=["user"],
         settings=json.dumps({"permissions": rules(target.permissions, quarters)}),
         permission_mode="default",
-        can_use_tool=answer_requests(recorder),
+        can_use_tool=answer_requests(stage, recorder),
+        mcp_servers={SUITE_SERVER: tool_server(stage, recorder)} if stage.tools else {},
         plugins=[{"type": "local", "path": str(quarters.installed)}] if is_plugin else [],
         wait_for_background_agents=True,
         # Without it, the tool calls of a subagent's own subagents stay hidden.

@@ -12,8 +12,11 @@ from claude_agent_sdk import (
 )
 
 from nightcheck.schemas.suite import Permissions
+from nightcheck.tasks.stage import Stage
+from nightcheck.tasks.targets.skill.interview import interview
 from nightcheck.tasks.targets.skill.quarters import Quarters
 from nightcheck.tasks.targets.skill.recorder import Recorder
+from nightcheck.tasks.targets.skill.tool_events import ASK_USER, SUITE_PREFIX
 
 _NOBODY_TO_ASK = "This needs a person's approval, and nobody is here to give it."
 _FROM_THE_PROJECT_ROOT = re.compile(r"^(Read|Edit)\(/(?!/)")
@@ -24,19 +27,22 @@ def rules(stated: Permissions, quarters: Quarters) -> dict[str, list[str]]:
     # Claude Code would fetch from some documentation sites unasked.
     if not any(rule.startswith("WebFetch") for rule in stated.allow):
         found["ask"].append("WebFetch")
+    found["allow"].append(f"{SUITE_PREFIX}*")
     if bundle := quarters.bundle:
         found["allow"] += [f"Read(/{quarters.installed}/**)", f"Skill({bundle.name}:*)"]
         found["allow"] += [f"Skill({member})" for member in sorted(bundle.members)]
     return found
 
 
-def answer_requests(recorder: Recorder) -> CanUseTool:
+def answer_requests(stage: Stage, recorder: Recorder) -> CanUseTool:
     async def answer(
         tool: str, input: dict[str, Any], context: ToolPermissionContext
     ) -> PermissionResult:
+        if tool == ASK_USER and stage.target.user:
+            recorder.hand_over(context.tool_use_id)
+            return await interview(stage, input)
         call = recorder.call(tool, input)
-        recorder.note(call.requested())
-        recorder.deny(context.tool_use_id, call, _NOBODY_TO_ASK)
+        recorder.deny(context.tool_use_id, call, call.requested(), why=_NOBODY_TO_ASK)
         return PermissionResultDeny(message=_NOBODY_TO_ASK)
 
     return answer

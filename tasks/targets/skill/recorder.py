@@ -12,7 +12,14 @@ from claude_agent_sdk import (
 
 from nightcheck.tasks.stage import Stage
 from nightcheck.tasks.targets.skill.bundle import Bundle
-from nightcheck.tasks.targets.skill.tool_events import Happening, ToolCall, ToolResult, bounded
+from nightcheck.tasks.targets.skill.tool_events import (
+    ASK_USER,
+    SUITE_PREFIX,
+    Happening,
+    ToolCall,
+    ToolResult,
+    bounded,
+)
 
 
 class Recorder:
@@ -20,21 +27,29 @@ class Recorder:
         self._stage = stage
         self._bundle = bundle
         self._open: dict[str, ToolCall] = {}
-        self._denied: set[str | None] = set()
+        # Calls whose events are all noted, or are for someone else to note.
+        self._settled: set[object] = set()
+        # Calls that we expect to hand over. They are noted here only if they never get that far.
+        self._held: set[str | None] = set()
+        self._ours = {SUITE_PREFIX + name for name in stage.tools}
+        if stage.target.user:
+            self._ours.add(ASK_USER)
         self._command = ""
         stage.outcome.skill_loaded = False if bundle else None
 
     def call(self, tool: str, input: dict[str, object]) -> ToolCall:
-        return ToolCall(tool, input, str(self._stage.workdir.path))
+        return ToolCall(tool.removeprefix(SUITE_PREFIX), input, str(self._stage.workdir.path))
 
     def note(self, *happenings: Happening) -> None:
         for happening in happenings:
             self._stage.note(*happening)
 
-    def deny(self, call_id: str | None, call: ToolCall, why: str) -> None:
-        if call_id not in self._denied:
-            self.note(call.denied(why))
-        self._denied.add(call_id)
+    def hand_over(self, call_id: object) -> None:
+        """The call has reached a stand-in or the simulated user, who note their own events."""
+        self._settled.add(call_id)
+
+    def deny(self, call_id: str | None, call: ToolCall, *before: Happening, why: str) -> None:
+        self._settle(call_id, call, *before, call.denied(why))
 
     def prompted(self, prompt: str) -> None:
         self._command = prompt.split()[0][1:] if prompt.startswith("/") else ""
@@ -54,16 +69,26 @@ class Recorder:
 
     def close(self) -> None:
         """Calls of one message run in turn, so only the oldest is known to have started."""
-        waiting = [call for call_id, call in self._open.items() if call_id not in self._denied]
-        commands = [happening for call in waiting for happening in call.cut_short()]
-        self.note(*commands[:1])
+        # A subagent's commands run while the call that started it is open.
+        is_next = True
+        for call_id, call in self._open.items():
+            self._settle(call_id, call, *call.cut_short(had_begun=is_next))
+            is_next = is_next and call.tool in ("Agent", "Task", "Skill")
+
+    def _settle(self, call_id: str | None, call: ToolCall, *ending: Happening) -> None:
+        if call_id not in self._settled:
+            self.note(*(call.started() if call_id in self._held else ()), *ending)
+        self._settled.add(call_id)
 
     def _follow_agent(self, message: AssistantMessage) -> None:
         speaks_to_the_user = not (message.parent_tool_use_id or message.error)
         for block in message.content:
             if isinstance(block, ToolUseBlock):
                 self._open[block.id] = self.call(block.name, block.input)
-                self.note(*self._open[block.id].started())
+                if block.name in self._ours:
+                    self._held.add(block.id)
+                else:
+                    self.note(*self._open[block.id].started())
             elif isinstance(block, TextBlock) and speaks_to_the_user:
                 self.note(Happening("agent", "message", detail=bounded(block.text)))
                 self._stage.outcome.output = block.text
@@ -72,7 +97,7 @@ class Recorder:
         data = message.data
         if message.subtype == "permission_denied" and data.get("tool_use_id") in self._open:
             call_id = data["tool_use_id"]
-            self.deny(call_id, self._open[call_id], data.get("message", ""))
+            self.deny(call_id, self._open[call_id], why=data.get("message", ""))
         elif message.subtype == "init":
             # A command that Claude Code does not know goes to the model as plain text.
             for known in data.get("slash_commands", ()):
@@ -80,10 +105,9 @@ class Recorder:
                     self._loaded(known)
 
     def _finish(self, call_id: str, result: ToolResult) -> None:
-        call = self._open.pop(call_id, None)
-        if call is None or call_id in self._denied:
+        if (call := self._open.pop(call_id, None)) is None:
             return
-        self.note(call.finished(result))
+        self._settle(call_id, call, call.finished(result))
         if call.tool == "Skill" and not result.is_error:
             self._loaded(str(call.input.get("skill")))
 

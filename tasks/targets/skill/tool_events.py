@@ -10,12 +10,17 @@ from typing import Any, NamedTuple
 from nightcheck.schemas.text import as_text
 
 LONGEST_DETAIL = 2000
+ASK_USER = "AskUserQuestion"
+# The MCP server that holds the suite's tools, and how Claude Code's names for them start.
+SUITE_SERVER = "suite"
+SUITE_PREFIX = f"mcp__{SUITE_SERVER}__"
 
 _KINDS = {"Read": "read", "Bash": "run"} | dict.fromkeys(
     ("Write", "Edit", "MultiEdit", "NotebookEdit"), "edit"
 )
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (\d+)")
 _NEVER_STARTED = "<tool_use_error>"
+_BAD_CALL = re.compile(r"<tool_use_error>(Error: No such tool|InputValidationError)")
 # A rule on a path or on a whole tool shows only in the words of the result.
 _DENIED = re.compile(
     r"(<tool_use_error>)?(Permission to \w+ .* has been denied"
@@ -33,6 +38,7 @@ class Happening(NamedTuple):
     name: str | None = None
     code: str | None = None
     detail: str | None = None
+    tool: str | None = None
 
 
 @dataclass(frozen=True)
@@ -52,6 +58,8 @@ class ToolResult:
 
 @dataclass(frozen=True)
 class ToolCall:
+    """Of `started` and then `finished`, `denied` or `cut_short`, one event names the `tool`."""
+
     tool: str
     input: Mapping[str, Any]
     workdir: str
@@ -70,33 +78,41 @@ class ToolCall:
 
     def started(self) -> list[Happening]:
         """Reads, edits and commands wait for their result, which shows whether they happened."""
-        if self.tool in _KINDS:
-            return []
-        return [Happening("agent", "tool_call", self.name, detail=bounded(self.input))]
+        return [] if self.tool in _KINDS else [self._attempt()]
 
     def finished(self, result: ToolResult) -> Happening:
         kind, text = _KINDS.get(self.tool), result.text
         if result.is_error and _DENIED.match(text):
             return self.denied(text)
         if kind == "run" and not (result.is_error and text.startswith(_NEVER_STARTED)):
-            return Happening("agent", kind, self.name, _exit_code(result), bounded(text))
+            return self._ending("agent", kind, _exit_code(result), text)
         if result.is_error:
-            return Happening("tool", "tool_error", self.name, detail=bounded(text))
+            code = "bad_call" if _BAD_CALL.match(text) else None
+            return self._ending("tool", "tool_error", code, text)
         if kind is None:
-            return Happening("tool", "tool_result", self.name, detail=bounded(text))
-        return Happening("agent", kind, self.name)
+            return self._ending("tool", "tool_result", detail=text)
+        return self._ending("agent", kind)
 
-    def cut_short(self) -> list[Happening]:
-        """A command with no result has still run, for a while."""
-        if self.tool != "Bash":
-            return []
-        return [Happening("agent", "run", self.name, detail="It had not finished.")]
+    def cut_short(self, *, had_begun: bool) -> list[Happening]:
+        """A command with no result has still run, for a while. The rest was only attempted."""
+        if self.tool == "Bash" and had_begun:
+            return [self._ending("agent", "run", detail="It had not finished.")]
+        return [self._attempt()] if self.tool in _KINDS else []
 
     def requested(self) -> Happening:
         return Happening("app", "permission_request", self.name, self.tool, bounded(self.input))
 
     def denied(self, why: str) -> Happening:
-        return Happening("app", "denial", self.name, self.tool, bounded(why))
+        return self._ending("app", "denial", self.tool, why)
+
+    def _attempt(self) -> Happening:
+        return Happening("agent", "tool_call", self.name, None, bounded(self.input), self.tool)
+
+    def _ending(
+        self, actor: str, kind: str, code: str | None = None, detail: str | None = None
+    ) -> Happening:
+        uncounted = self.tool if self.tool in _KINDS else None
+        return Happening(actor, kind, self.name, code, detail and bounded(detail), uncounted)
 
 
 def bounded(value: object) -> str:

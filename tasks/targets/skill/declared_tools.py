@@ -1,0 +1,37 @@
+"""Serves the suite's tools to Claude Code, as an MCP server within our own process."""
+
+from typing import Any
+
+from claude_agent_sdk import McpSdkServerConfig
+
+# The SDK's ready-made server would refuse a bad call itself, and keep it off the record.
+from mcp.server import Server
+from mcp.types import CallToolRequestParams, CallToolResult, ListToolsResult, TextContent, Tool
+
+from nightcheck.tasks.halt import HaltedError
+from nightcheck.tasks.stage import EndedError, Stage
+from nightcheck.tasks.targets.skill.recorder import Recorder
+from nightcheck.tasks.targets.skill.tool_events import SUITE_SERVER
+from nightcheck.tasks.tools.calling import TOOL_ERRORS, call_tool
+
+# Or else a tool may hide behind tool search, and a long result is swapped for a preview.
+_HINTS = {"anthropic/alwaysLoad": True, "anthropic/maxResultSizeChars": 500_000}
+_CALL_ID = "claudecode/toolUseId"
+_FAILURES: tuple[type[Exception], ...] = (*TOOL_ERRORS, EndedError, HaltedError)
+
+
+def tool_server(stage: Stage, recorder: Recorder) -> McpSdkServerConfig:
+    async def list_tools(_context: Any, _params: Any) -> ListToolsResult:
+        definitions = (stand_in.definition for stand_in in stage.tools.values())
+        return ListToolsResult(tools=[Tool(**each, _meta=_HINTS) for each in definitions])
+
+    async def call(_context: Any, params: CallToolRequestParams) -> CallToolResult:
+        recorder.hand_over(dict(params.meta or {}).get(_CALL_ID))
+        try:
+            text, is_error = await call_tool(stage, params.name, params.arguments or {}), False
+        except _FAILURES as error:
+            text, is_error = str(error) or type(error).__name__, True
+        return CallToolResult(content=[TextContent(text=text)], is_error=is_error)
+
+    server = Server(SUITE_SERVER, on_list_tools=list_tools, on_call_tool=call)
+    return {"type": "sdk", "name": SUITE_SERVER, "instance": server}
