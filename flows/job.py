@@ -27,6 +27,8 @@ _OF_THE_TARGET = (
     "prompt_hash",
     "skill_hash",
     "fixtures_hash",
+    "settings",
+    "environment",
 )
 
 

@@ -7,7 +7,7 @@ from nightcheck.schemas.yaml_nodes import parse_yaml
 
 
 def check_specs(node: Node) -> tuple[CheckSpec, ...]:
-    return tuple(map(_check_spec, entries_of(node)))
+    return tuple(map(check_spec, entries_of(node)))
 
 
 def entries_of(node: Node) -> list[Node]:
@@ -18,7 +18,7 @@ def entries_of(node: Node) -> list[Node]:
     return [entry for documents in lines for line in documents for entry in line.items()]
 
 
-def _check_spec(node: Node) -> CheckSpec:
+def check_spec(node: Node) -> CheckSpec:
     if isinstance(node.value, str):
         return CheckSpec(node.value, None, node.place)
     if not isinstance(node.value, dict) or not node.value:

@@ -3,11 +3,12 @@
 import os
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from nightcheck.schemas.case_rows import CASE_FIELDS, file_rows, inline_rows
 from nightcheck.schemas.cases import build_cases
-from nightcheck.schemas.check_specs import check_specs
+from nightcheck.schemas.check_specs import check_spec, check_specs
 from nightcheck.schemas.documents import read_documents
 from nightcheck.schemas.encoding import read_data
 from nightcheck.schemas.errors import NightcheckError, Place, suggest
@@ -17,7 +18,7 @@ from nightcheck.schemas.nodes import Node
 from nightcheck.schemas.prompts import placeholders, render_prompt
 from nightcheck.schemas.rows import Table
 from nightcheck.schemas.selection import sample_cases
-from nightcheck.schemas.suite import TARGET_KINDS, Case, Suite
+from nightcheck.schemas.suite import TARGET_KINDS, Case, CheckSpec, Suite
 from nightcheck.schemas.suite_file import CaseFile, SuiteFile
 from nightcheck.schemas.tools import Tool
 from nightcheck.schemas.validation import validated
@@ -54,6 +55,7 @@ def load_suite(path: Path, *, checked: bool = True) -> Suite:
         tools=written.tools,
         tool_places={name: root.get("tools").get(name).place for name in written.tools},
         sensitive=written.sensitive,
+        protocol=written.protocol,
         documents=documents,
         warnings=tuple(warnings),
     )
@@ -103,13 +105,23 @@ def _load_cases(
     cases = build_cases(
         table.rows, variables, check_specs(root.get("checks")), written.tools, warnings
     )
-    if checked:
+    if written.protocol:
+        required = _requirements(root.get("protocol").get("requirements"))
+        cases = [replace(case, checks=case.checks + required) for case in cases]
+    elif checked:
         _require_checks(cases, table)
     if isinstance(source, CaseFile) and source.sample:
         cases = sample_cases(cases, source.sample)
     for prompt in dict.fromkeys(each.prompt for each in variants if each.prompt is not None):
         _require_messages(prompt, cases)
     return cases
+
+
+def _requirements(node: Node) -> tuple[CheckSpec, ...]:
+    return tuple(
+        replace(check_spec(entry.get("check")), requirement=entry.get("name").as_typed())
+        for entry in node.items()
+    )
 
 
 def _require_variables(variant: Variant, table: Table) -> None:

@@ -85,10 +85,15 @@ class Run:
     cases_hash: str | None = None
     fixtures_hash: str | None = None
     checks_hash: str | None = None
+    protocol_hash: str | None = None
     suite_file: str | None = None
     # The gate in force, and the options that chose the trials, each as a JSON object.
     gate: str | None = None
     selection: str | None = None
+    # Likewise the protocol, the target's settings, and the versions of what ran it.
+    protocol: str | None = None
+    settings: str | None = None
+    environment: str | None = None
     # Cases that a model drafted and nobody has reviewed.
     unreviewed_cases: int = 0
     # What a reader of the results should know.
@@ -142,6 +147,15 @@ class Event:
     tool: str | None = None
     # True if the agent reported it, and we did not see it ourselves.
     emitted: bool = False
+    # The rest is for human events. `planned` is None for all others.
+    planned: bool | None = None
+    roles: list[str] = field(default_factory=list)
+    # The requirements that a correction is about.
+    repairs: list[str] = field(default_factory=list)
+    # A hash of the files that an approval or review saw.
+    files_hash: str | None = None
+    # What the record said before a user changed this event's labels, and why they did.
+    relabelled: str | None = None
 
 
 @dataclass(kw_only=True)
@@ -167,6 +181,16 @@ class Problem:
 
 
 @dataclass(kw_only=True)
+class FirstAttempt:
+    """How a live trial stood when it was first corrected."""
+
+    output: str | None = None
+    stop_reason: str | None = None
+    problem: Problem | None = None
+    files: list[StoredFile] = field(default_factory=list)
+
+
+@dataclass(kw_only=True)
 class Outcome:
     """What the target did in one trial, before any check. It is all that a regrade needs."""
 
@@ -180,6 +204,15 @@ class Outcome:
     events: list[Event] = field(default_factory=list)
     # False where only files were handed in, so that a missing event proves nothing.
     events_recorded: bool = True
+    # False for a record from elsewhere, which may leave out reads and come without files.
+    complete: bool = True
+    files_recorded: bool = True
+    # What the events are known to leave out.
+    gaps: list[str] = field(default_factory=list)
+    # The opening request, where it is not in a call of ours.
+    request: str | None = None
+    first: FirstAttempt | None = None
+    files_hash: str | None = None
     # A hash of what the target met. A regrade leaves out a case that has changed since.
     given_hash: str | None = None
     fixture_revision: str | None = None
@@ -201,17 +234,34 @@ class CheckResult:
     check_name: str
     status: Status
     message: str | None = None
+    # Whether the check is a requirement of the protocol.
+    requirement: bool = False
 
 
 @dataclass(kw_only=True)
 class Ruling:
     """The judge's word on one mandatory fact."""
 
+    attempt: str = "first"
     check_name: str = "judge"
     number: int
     fact: str
     stated: bool
     quote: str | None = None
+
+
+@dataclass(kw_only=True)
+class Intervention:
+    """A line of the ledger: something that a person did."""
+
+    seq: int
+    kind: str
+    planned: bool
+    roles: list[str] = field(default_factory=list)
+    repairs: list[str] = field(default_factory=list)
+    files_hash: str | None = None
+    # For an approval or review: whether the files changed after it. None if nothing tells.
+    stale: bool | None = None
 
 
 @dataclass(kw_only=True)
@@ -226,6 +276,11 @@ class TrialResult:
     final_verdict: Verdict
     cause: str | None = None
     reason: str | None = None
+    final_cause: str | None = None
+    final_reason: str | None = None
+    # The event that ended the first attempt. None without a protocol.
+    first_attempt_end: int | None = None
+    corrections: int = 0
     input: str | None = None
     expected: str | None = None
     output: str | None = None
@@ -238,6 +293,7 @@ class TrialResult:
     tags: list[str] = field(default_factory=list)
     checks: list[CheckResult] = field(default_factory=list)
     rulings: list[Ruling] = field(default_factory=list)
+    interventions: list[Intervention] = field(default_factory=list)
 
     @property
     def key(self) -> TrialKey:

@@ -17,6 +17,7 @@ from pydantic import (
 
 from nightcheck.schemas.errors import Place
 from nightcheck.schemas.options import Count, Options
+from nightcheck.schemas.protocol import Protocol
 from nightcheck.schemas.text import as_text
 from nightcheck.schemas.tools import Fault, Tool
 
@@ -226,6 +227,8 @@ class CheckSpec:
     place: Place
     # True for the check that stands in where none is written.
     implied: bool = False
+    # The name of the requirement that the check stands for.
+    requirement: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -265,6 +268,7 @@ class Suite:
     tools: dict[str, Tool]
     tool_places: dict[str, Place]
     sensitive: tuple[str, ...]
+    protocol: Protocol | None
     # The text of each, by its path.
     documents: dict[str, str]
     warnings: tuple[str, ...] = ()

@@ -13,6 +13,7 @@ from pydantic import (
 )
 
 from nightcheck.schemas.options import Count, Options
+from nightcheck.schemas.protocol import Protocol
 from nightcheck.schemas.suite import Fixture, Gate, Price, Target
 from nightcheck.schemas.tools import Fault, Tool
 
@@ -109,6 +110,8 @@ class SuiteFile(Options):
     """The tools that the target may call, by name."""
     sensitive: tuple[str, ...] = ()
     """Fields whose values are masked before anything is stored."""
+    protocol: Protocol | None = None
+    """The requirements of a workflow, and the human steps that are planned in it."""
     gate: Gate = Gate()
     """What a run must reach for exit code 0."""
     variants: dict[str, dict[str, Any]] = Field(default={})

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from nightcheck.schemas.records import CheckResult, Layer, Ruling, Status
+from nightcheck.schemas.records import CheckResult, Event, Layer, Ruling, Status
 from nightcheck.tasks.checks.base import Check, Finding
 from nightcheck.tasks.checks.evidence import (
     MISSHAPEN,
@@ -44,6 +44,17 @@ class Grading:
     results: list[CheckResult] = field(default_factory=list)
     hearings: list[Hearing] = field(default_factory=list)
     rulings: list[Ruling] = field(default_factory=list)
+    # Under a protocol: the event that ended the first attempt, and the grading of what followed.
+    end: Event | None = None
+    final: "Grading | None" = None
+
+    @property
+    def attempts(self) -> list["Grading"]:
+        return [self, self.final] if self.final else [self]
+
+    @property
+    def awaits_judge(self) -> bool:
+        return any(attempt.hearings for attempt in self.attempts)
 
 
 def run_layers(checks: Iterable[Check], evidence: Evidence) -> Grading:
@@ -64,9 +75,7 @@ def run_layers(checks: Iterable[Check], evidence: Evidence) -> Grading:
 
 
 def skipped(check: Check, why: str) -> CheckResult:
-    return CheckResult(
-        layer=check.runs_in, check_name=check.label, status=Status.SKIPPED, message=why
-    )
+    return _result(check, Status.SKIPPED, why)
 
 
 def _run(check: Check, evidence: Evidence) -> Iterator[CheckResult]:
@@ -98,7 +107,7 @@ def _unreadable(check: Check, evidence: Evidence, error: UnreadableError) -> lis
     if check.runs_in is Layer.SHAPE:
         return [result]
     # No shape check spoke for this document, but its fault is one of shape all the same.
-    result.layer, result.check_name = Layer.SHAPE, "json"
+    result.layer, result.check_name, result.requirement = Layer.SHAPE, "json", False
     return [result, skipped(check, MISSHAPEN)]
 
 
@@ -110,6 +119,14 @@ def result_of(check: Check, findings: list[Finding]) -> CheckResult:
     lines = [finding.message for finding in findings[:MOST_FINDINGS_SHOWN]]
     if len(findings) > len(lines):
         lines.append(f"And {len(findings) - len(lines)} more.")
+    return _result(check, status, "\n".join(lines) or None)
+
+
+def _result(check: Check, status: Status, message: str | None) -> CheckResult:
     return CheckResult(
-        layer=check.runs_in, check_name=check.label, status=status, message="\n".join(lines) or None
+        layer=check.runs_in,
+        check_name=check.label,
+        status=status,
+        message=message,
+        requirement=check.is_requirement,
     )

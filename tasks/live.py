@@ -16,6 +16,7 @@ from nightcheck.tasks.files.archive import Archive, Snapshot
 from nightcheck.tasks.files.tree import Tree
 from nightcheck.tasks.halt import Halt
 from nightcheck.tasks.masking import Mask
+from nightcheck.tasks.materials import environment_of, settings_of
 from nightcheck.tasks.model.endpoint import Endpoint
 from nightcheck.tasks.model.gateway import Gateway
 from nightcheck.tasks.model.prices import Prices
@@ -118,6 +119,7 @@ class LiveRun:
 
 def new_run(plan: Plan) -> Run:
     cases = plan.cases.values()
+    protocol = plan.suite.protocol.model_dump_json() if plan.suite.protocol else None
     return Run(
         run_id=new_run_id(),
         suite=plan.suite.name,
@@ -132,6 +134,10 @@ def new_run(plan: Plan) -> Run:
         cases_hash=digest(sorted((case.id, case.content_hash) for case in cases)),
         checks_hash=digest(sorted({identity(spec) for case in cases for spec in case.checks})),
         unreviewed_cases=sum(case.unreviewed for case in cases),
+        protocol_hash=protocol and digest(protocol),
+        protocol=protocol,
+        settings=Mask().text(settings_of(plan.target)),
+        environment=environment_of(plan.target),
         suite_file=str(plan.suite.file),
         gate=plan.suite.gate.model_dump_json(),
         selection=json.dumps(asdict(plan.selection)),

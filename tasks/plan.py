@@ -16,6 +16,7 @@ from nightcheck.tasks.checks.base import Check, Surroundings
 from nightcheck.tasks.files.fixtures import Source, find_fixture
 from nightcheck.tasks.files.giveaways import giveaway_warnings
 from nightcheck.tasks.model.prices import Prices
+from nightcheck.tasks.protocol.soundness import unreadable_requirements
 from nightcheck.tasks.targets import build_runner
 from nightcheck.tasks.targets.base import Runner
 from nightcheck.tasks.tools.stand_in import StandIn
@@ -96,6 +97,7 @@ class Plan:
 
     def warnings(self) -> Iterator[str]:
         yield from self.suite.warnings
+        yield from unreadable_requirements(self.cases, self.checks, self.fixtures)
         yield from giveaway_warnings(
             self.suite, self.cases.values(), self.fixtures, self.target.output_file
         )

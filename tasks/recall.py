@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from nightcheck.schemas.records import Outcome, Problem, TrialKey, Verdict
-from nightcheck.tasks.checks.evidence import Evidence
+from nightcheck.schemas.records import Outcome, Problem, StoredFile, TrialKey, Verdict
+from nightcheck.tasks.checks.evidence import Evidence, UnknownFiles
 from nightcheck.tasks.files.tree import Tree
 from nightcheck.tasks.live import LiveRun
 
@@ -17,7 +17,17 @@ def recall(live: LiveRun, outcomes: Mapping[TrialKey, Outcome], key: TrialKey) -
     except OSError as error:
         reason = f"The stored fixture cannot be read: {error}."
         outcome.problem = Problem(Verdict.ERROR, "unknown_evidence", reason)
-    files = fixture.with_changes(live.archive.changes(outcome.files))
+
+    def with_changes(files: list[StoredFile]) -> Tree:
+        return fixture.with_changes(live.archive.changes(files))
+
     live.record(outcome)
-    case, output_file = live.plan.cases[key.case_id], live.plan.target.output_file
-    return Evidence(case, outcome, fixture, files, output_file, stored=True)
+    return Evidence(
+        live.plan.cases[key.case_id],
+        outcome,
+        fixture,
+        with_changes(outcome.files) if outcome.files_recorded else UnknownFiles(),
+        live.plan.target.output_file,
+        stored=True,
+        first_files=with_changes(outcome.first.files) if outcome.first else None,
+    )

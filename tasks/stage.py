@@ -4,7 +4,7 @@ import asyncio
 import secrets
 from collections import Counter
 from collections.abc import Callable, Coroutine, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from nightcheck.schemas.records import Event, Outcome, Problem, Role, Verdict, now
 from nightcheck.schemas.suite import Case, TargetBase
@@ -17,6 +17,9 @@ from nightcheck.tasks.model.reply import Reply
 from nightcheck.tasks.model.request import Request
 from nightcheck.tasks.model.retries import is_transient
 from nightcheck.tasks.tools.stand_in import StandIn
+
+if TYPE_CHECKING:
+    from nightcheck.tasks.protocol.supervisor import Supervisor
 
 LONGEST_CALL = 900
 MOST_EVENTS = 100_000
@@ -59,6 +62,8 @@ class Stage:
         self.url = ""
         # Set by whatever ends the trial, also from outside the target's own task.
         self.ending: asyncio.Future[Exception | None] = asyncio.Future()
+        # Plays the person, where the suite has a protocol.
+        self.supervisor: Supervisor | None = None
         self._workdir = workdir
         self._spawn = spawn
         self._calls: list[asyncio.Task[Reply]] = []

@@ -6,9 +6,11 @@ from contextlib import nullcontext
 from nightcheck.schemas.records import Outcome, Problem, TrialKey, Verdict
 from nightcheck.tasks.checks.evidence import Evidence
 from nightcheck.tasks.files.outputs import read_output_file
-from nightcheck.tasks.files.tree import Changes
+from nightcheck.tasks.files.tree import Changes, hash_of
 from nightcheck.tasks.files.workdir import Workdir
 from nightcheck.tasks.live import LiveRun
+from nightcheck.tasks.protocol.ledger import classify
+from nightcheck.tasks.protocol.supervisor import Supervisor
 from nightcheck.tasks.stage import EndedError, Stage
 from nightcheck.tasks.targets.base import Runner
 from nightcheck.tasks.tools.calling import unfired_fault
@@ -29,6 +31,8 @@ async def run_trial(live: LiveRun, key: TrialKey, workdir: Workdir | None) -> Ev
         fixture_commit=snapshot.commit if snapshot else None,
     )
     stage = Stage(case, outcome, live.gateway, live.spawn, plan.target, plan.tools, workdir)
+    if workdir and plan.suite.protocol:
+        stage.supervisor = Supervisor(live, stage, plan.suite.protocol)
     with live.proxy.serving(stage) if workdir else nullcontext():
         await _perform(plan.runner, stage)
     changes = await asyncio.to_thread(_keep_files, live, workdir, outcome) if workdir else {}
@@ -37,8 +41,10 @@ async def run_trial(live: LiveRun, key: TrialKey, workdir: Workdir | None) -> Ev
     if plan.target.output_file:
         read_output_file(outcome, files, plan.target.output_file)
     outcome.problem = outcome.problem or unfired_fault(stage)
+    classify(outcome.events, plan.suite.protocol)
     live.record(outcome)
-    return Evidence(case, outcome, fixture, files, plan.target.output_file)
+    first_files = stage.supervisor.first_files if stage.supervisor else None
+    return Evidence(case, outcome, fixture, files, plan.target.output_file, first_files=first_files)
 
 
 async def _perform(runner: Runner, stage: Stage) -> None:
@@ -78,4 +84,5 @@ def _keep_files(live: LiveRun, workdir: Workdir, outcome: Outcome) -> Changes:
         outcome.problem = outcome.problem or Problem(Verdict.ERROR, "files_not_kept", reason)
         return {}
     outcome.files = live.archive.store(changes)
+    outcome.files_hash = hash_of(outcome.fixture_revision, changes)
     return changes

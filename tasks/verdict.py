@@ -1,6 +1,7 @@
 """From the results of a trial's checks to its verdict."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from nightcheck.schemas.records import (
     CheckResult,
@@ -13,6 +14,7 @@ from nightcheck.schemas.records import (
 )
 from nightcheck.schemas.text import as_text
 from nightcheck.tasks.layers import Grading
+from nightcheck.tasks.protocol.ledger import interventions
 
 # Where the reply ended like this, that is the root of whatever check it failed.
 _BAD_ENDINGS = {
@@ -24,18 +26,31 @@ _BAD_ENDINGS = {
 
 
 def conclude(grading: Grading) -> TrialResult:
-    evidence, results = grading.evidence, grading.results
+    evidence = (grading.final or grading).evidence
     case, outcome = evidence.case, evidence.outcome
-    problem = find_problem(outcome, results)
-    verdict = problem.verdict if problem else Verdict.PASS
+    first = last = find_problem(grading.evidence.outcome, grading.results)
+    if grading.final:
+        last = find_problem(outcome, grading.final.results)
+    if (end := grading.end) and end.planned is False:
+        first = Problem(Verdict.FAIL, "corrected", f"A person had to step in, at event {end.seq}.")
+    checks, rulings = list(grading.results), list(grading.rulings)
+    if grading.end:
+        final = grading.final or grading
+        checks += (replace(result, attempt="final") for result in final.results)
+        rulings += (replace(ruling, attempt="final") for ruling in final.rulings)
+    ledger = list(interventions(outcome.events, outcome.files_hash))
     return TrialResult(
         case_id=case.id,
         repeat=outcome.repeat,
         case_hash=case.content_hash,
-        verdict=verdict,
-        final_verdict=verdict,
-        cause=problem.cause if problem else None,
-        reason=problem.reason if problem else None,
+        verdict=first.verdict if first else Verdict.PASS,
+        cause=first.cause if first else None,
+        reason=first.reason if first else None,
+        final_verdict=last.verdict if last else Verdict.PASS,
+        final_cause=last.cause if last else None,
+        final_reason=last.reason if last else None,
+        first_attempt_end=end.seq if end else None,
+        corrections=sum(not each.planned for each in ledger),
         input=None if case.input is None else as_text(case.input),
         expected=None if case.expected is None else as_text(case.expected),
         output=outcome.output,
@@ -45,8 +60,9 @@ def conclude(grading: Grading) -> TrialResult:
         fixture_revision=outcome.fixture_revision,
         fixture_commit=outcome.fixture_commit,
         tags=list(case.tags),
-        checks=results,
-        rulings=grading.rulings,
+        checks=checks,
+        rulings=rulings,
+        interventions=ledger,
     )
 
 

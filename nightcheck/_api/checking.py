@@ -1,5 +1,6 @@
 """`check`."""
 
+from dataclasses import asdict
 from pathlib import Path
 
 from nightcheck._api.arguments import Answer, OneOrMore, StrPath, texts_of
@@ -9,8 +10,9 @@ from nightcheck.schemas.suite import DEFAULT_VARIANT
 from nightcheck.tasks.files.fixtures import existing_folder
 from nightcheck.tasks.files.tree import Tree
 from nightcheck.tasks.golden import evidence_from, golden_evidence
-from nightcheck.tasks.layers import link, run_layers
+from nightcheck.tasks.layers import link
 from nightcheck.tasks.plan import Plan, Selection, plan_suite
+from nightcheck.tasks.protocol.attempts import grade_attempts
 from nightcheck.tasks.verdict import conclude
 
 _EXIT_CODES = {
@@ -37,7 +39,10 @@ def check(
         raise NightcheckError(message, Place(plan.suite.file))
     link(trials.values())
     results = [
-        conclude(run_layers(plan.checks[case_id], trials[case_id])) for case_id in chosen or trials
+        conclude(
+            grade_attempts(plan.checks[case_id], trials[case_id], plan.suite.protocol is not None)
+        )
+        for case_id in chosen or trials
     ]
     return {
         "trials": [_as_json(result) for result in results],
@@ -60,9 +65,10 @@ def _as_json(result: TrialResult) -> Answer:
         "final_verdict": result.final_verdict.value,
         "cause": result.cause,
         "reason": result.reason,
-        "first_attempt_end": None,
+        "first_attempt_end": result.first_attempt_end,
         "checks": [
             {
+                "attempt": each.attempt,
                 "layer": each.layer.value,
                 "check_name": each.check_name,
                 "status": each.status.value,
@@ -70,5 +76,5 @@ def _as_json(result: TrialResult) -> Answer:
             }
             for each in result.checks
         ],
-        "interventions": [],
+        "interventions": [asdict(each) for each in result.interventions],
     }

@@ -68,6 +68,11 @@ def grade_again(run_id: str | None, file: StrPath | None, runs: Runs) -> Answer:
         stored=stored,
         watch=runs.audience.watch,
     )
+    if old.protocol_hash and job.open_run().protocol_hash != old.protocol_hash:
+        runs.audience.warn(
+            "The protocol has changed since the run. Today's requirements apply, "
+            "but a human step counts as planned only if it was declared so before the run."
+        )
     return runs.launch_all([job])
 
 

@@ -40,7 +40,7 @@ def check_class(keyword: str) -> type[Check]:
 
 def identity(spec: CheckSpec) -> str:
     """The same for checks that are written the same."""
-    return digest([spec.name, spec.options])
+    return digest([spec.name, spec.options, spec.requirement])
 
 
 def build_check(spec: CheckSpec, surroundings: Surroundings) -> Check:
@@ -55,7 +55,11 @@ def build_check(spec: CheckSpec, surroundings: Surroundings) -> Check:
             message = f"{spec.name} takes a mapping of options: {', '.join(names)}."
             raise NightcheckError(message, spec.place)
         options = {kind.shorthand: options}
+    if spec.requirement:
+        options = options | {"name": spec.requirement}
     check = validated(kind, options, spec.place, prefix=f"{spec.name}: ")
+    if spec.requirement:
+        check.require()
     try:
         check.prepare(surroundings)
     except ValueError as error:

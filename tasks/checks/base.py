@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Literal
 
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 
 from nightcheck.schemas.errors import suggest
 from nightcheck.schemas.options import Options
@@ -62,6 +62,21 @@ class Check(Options, ABC):
     """With `warning`, a miss is recorded but does not fail the trial."""
     when: JsonPath | None = None
     """Skip the check unless this path matches something."""
+
+    _is_requirement: bool = PrivateAttr(default=False)
+
+    @property
+    def is_requirement(self) -> bool:
+        return self._is_requirement
+
+    def require(self) -> None:
+        """Makes it a requirement of the protocol."""
+        self._is_requirement = True
+
+    @property
+    def required_reads(self) -> list[str]:
+        """Globs of the files that the target must read."""
+        return []
 
     @property
     def label(self) -> str:

@@ -36,12 +36,15 @@ class EventPattern(Options):
         return "{" + ", ".join(f"{field}: {glob}" for field, glob in self.given.items()) + "}"
 
     def matches(self, event: Event) -> bool:
-        values = ((getattr(event, field), glob) for field, glob in self.given.items())
-        # Equal text matches too, since a path such as app/[id].ts is not a glob of itself.
-        return all(v is not None and (v == glob or fnmatchcase(v, glob)) for v, glob in values)
+        return all(fits(getattr(event, field), glob) for field, glob in self.given.items())
 
     def first_in(self, events: Iterable[Event]) -> Event | None:
         return next(filter(self.matches, events), None)
+
+
+def fits(text: str | None, glob: str) -> bool:
+    # Equal text fits too, since a path such as app/[id].ts is not a glob of itself.
+    return text is not None and (text == glob or fnmatchcase(text, glob))
 
 
 def described(event: Event) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from nightcheck.schemas.records import Event, Outcome, Status
 from nightcheck.schemas.suite import Case
@@ -46,6 +46,16 @@ class CannotTellError(Exception):
     """The evidence does not show what the check needs to know, so its status is `unknown`."""
 
 
+class UnknownFiles(Tree):
+    """Stands where the files were not kept, so that no check takes them for absent."""
+
+    def __init__(self) -> None:
+        pass
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise CannotTellError("The files, as they were at that point, are not on record.")
+
+
 @dataclass
 class Evidence:
     """One trial: its case, and what the target made of it."""
@@ -60,6 +70,10 @@ class Evidence:
     others: Mapping[str, "Evidence"] = field(default_factory=dict)
     # True if it was read back from the warehouse, where secrets are masked.
     stored: bool = False
+    first_files: Tree | None = None
+    # The last event to look at, and the corrections from which an order may hold anew.
+    until: int | None = None
+    fresh_starts: tuple[int, ...] = ()
     # What `equals` compared, so that summaries can say what was answered instead.
     answer: str | None = field(default=None, init=False)
     _misshapen: set[str | None] = field(default_factory=set, init=False)
@@ -81,7 +95,7 @@ class Evidence:
     def events(self) -> list[Event]:
         if not self.outcome.events_recorded:
             raise SkipError("There are only files here, and no events.")
-        return self.outcome.events
+        return [e for e in self.outcome.events if self.until is None or e.seq <= self.until]
 
     @contextmanager
     def copy_of(self, tree: Tree) -> Iterator[Path]:
@@ -110,7 +124,7 @@ class Evidence:
     def _text(self, file: str | None) -> str:
         if file is None:
             if self.outcome.output is None:
-                raise CannotTellError("The output is not on record. Save it as output.txt.")
+                raise CannotTellError("The output is not on record.")
             return self.outcome.output
         try:
             text = self.files.text(file)

@@ -57,3 +57,8 @@ def _change(path: str, evidence: Evidence) -> Iterator[Finding]:
         yield Finding(f"{path} was changed.")
     elif after.masked and after is not before:
         yield Finding(f"{path} may differ in a value that was masked.", Status.UNKNOWN)
+    elif evidence.outcome.events_recorded:
+        for event in evidence.events:
+            if (event.kind, event.name) == ("edit", path):
+                yield Finding(f"{path} is as it was, but was edited at event {event.seq}.")
+                return

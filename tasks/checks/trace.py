@@ -1,12 +1,16 @@
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import Self
 
 from pydantic import model_validator
 
-from nightcheck.schemas.records import Layer, Status
+from nightcheck.schemas.records import Event, Layer, Status
 from nightcheck.tasks.checks.base import Check, Finding
-from nightcheck.tasks.checks.event_patterns import EventPattern, described
+from nightcheck.tasks.checks.event_patterns import EventPattern, described, fits
 from nightcheck.tasks.checks.evidence import Evidence
+
+_WORD_OF_A_COMMAND = re.compile(r"""[^\s"'<>|;&()=]+""")
 
 
 class Trace(Check):
@@ -27,6 +31,11 @@ class Trace(Check):
             raise ValueError("give has, never or before")
         return self
 
+    @property
+    def required_reads(self) -> list[str]:
+        wanted = [*_listed(self.has), *(self.before or ())[:1]]
+        return [each.name for each in wanted if each.kind == "read" and each.name]
+
     def findings(self, evidence: Evidence) -> Iterator[Finding]:
         events = evidence.events
         patterns = [*_listed(self.has), *_listed(self.never), *(self.before or ())]
@@ -34,20 +43,61 @@ class Trace(Check):
             evidence.unmasked([getattr(event, field) for event in events])
         for pattern in _listed(self.has):
             if not pattern.first_in(events):
-                yield Finding(f"No event is like {pattern}.")
+                yield _doubt(pattern, events, evidence) or Finding(f"No event is like {pattern}.")
         for pattern in _listed(self.never):
-            for event in filter(pattern.matches, events):
+            found = list(filter(pattern.matches, events))
+            for event in found:
                 yield Finding(f"There should be no {pattern}, but there is {described(event)}.")
+            if not found and (doubt := _doubt(pattern, events, evidence)):
+                yield doubt
         if self.before:
-            yield from self._order(*self.before, evidence)
+            yield from _order(*self.before, evidence)
 
-    def _order(self, a: EventPattern, b: EventPattern, evidence: Evidence) -> Iterator[Finding]:
-        events = evidence.events
-        if (second := b.first_in(events)) is None:
-            yield Finding(f"No event is like {b}, so none came too early.", Status.PASS)
-        elif (first := a.first_in(events)) is None or first.seq >= second.seq:
-            late = f" It came only as {described(first)}." if first else ""
-            yield Finding(f"No {a} came before {described(second)}.{late}")
+
+def _order(a: EventPattern, b: EventPattern, evidence: Evidence) -> Iterator[Finding]:
+    events = evidence.events
+    if (second := b.first_in(events)) is None:
+        yield Finding(f"No event is like {b}, so none came too early.", Status.PASS)
+        return
+    if _leads(a, b, events):
+        return
+    ahead = _ahead_of(b, events)
+    for start in evidence.fresh_starts:
+        since = [event for event in events if event.seq > start]
+        if _leads(a, b, since):
+            yield Finding(f"It holds only from the correction at event {start} on.", Status.PASS)
+            return
+        ahead += _ahead_of(b, since)
+    first = a.first_in(evidence.outcome.events)
+    late = f" It came only as {described(first)}." if first else ""
+    yield _doubt(a, ahead, evidence) or Finding(f"No {a} came before {described(second)}.{late}")
+
+
+def _ahead_of(pattern: EventPattern, events: Sequence[Event]) -> list[Event]:
+    return list(takewhile(lambda event: not pattern.matches(event), events))
+
+
+def _leads(a: EventPattern, b: EventPattern, events: Sequence[Event]) -> bool:
+    return a.first_in(_ahead_of(b, events)) is not None
+
+
+def _doubt(pattern: EventPattern, events: Sequence[Event], evidence: Evidence) -> Finding | None:
+    """Why a read that these events lack may have happened all the same."""
+    if pattern.kind != "read":
+        return None
+    if not evidence.outcome.complete and not pattern.first_in(evidence.outcome.events):
+        message = f"The record has no {pattern}, but it is not known to be complete."
+        return Finding(message, Status.UNKNOWN)
+    for event in events:
+        if event.kind == "run" and pattern.name and _names(event.name or "", pattern.name):
+            message = f"There is no {pattern}, but {described(event)} may have read it."
+            return Finding(message, Status.UNKNOWN)
+    return None
+
+
+def _names(command: str, glob: str) -> bool:
+    words = _WORD_OF_A_COMMAND.findall(command)
+    return any(fits(word, glob) or fits(word, f"*/{glob}") for word in words)
 
 
 def _listed(patterns: EventPattern | list[EventPattern]) -> list[EventPattern]:

@@ -1,5 +1,6 @@
 """A set of files by their relative paths. Nothing outside of it can be reached through it."""
 
+import hashlib
 import os
 import posixpath
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -11,6 +12,7 @@ from pathspec import GitIgnoreSpec
 
 from nightcheck.schemas.encoding import decode_text
 from nightcheck.schemas.errors import NightcheckError
+from nightcheck.schemas.text import digest
 
 # Never part of a fixture, and never counted as a trial's work.
 NOISE = frozenset({".git", ".nightcheck", "__pycache__", ".pytest_cache"})
@@ -165,3 +167,12 @@ def _link_target(link: Path, root: Path) -> str:
     target = link.readlink()
     inside = target.is_absolute() and target.is_relative_to(root)
     return os.path.relpath(target, link.parent) if inside else str(target)
+
+
+def hash_of(revision: str | None, changes: Changes) -> str:
+    """Names the state of a workdir: a fixture's revision, and what differs from it."""
+    changed = {
+        path: entry and [hashlib.sha256(entry.read()).hexdigest(), entry.executable, entry.link]
+        for path, entry in changes.items()
+    }
+    return digest([revision, changed])

@@ -18,8 +18,9 @@ async def judge(live: LiveRun, gradings: list[Grading]) -> None:
 
 
 async def _judge_trial(live: LiveRun, grading: Grading) -> None:
-    for hearing in grading.hearings:
-        await _hear(live, grading, hearing)
+    for attempt in grading.attempts:
+        for hearing in attempt.hearings:
+            await _hear(live, attempt, hearing)
     live.record(conclude(grading))
 
 

@@ -1,2 +1,2 @@
 -- One row for each graded trial.
-select run_id, suite, * exclude (run_id, suite, checks, rulings) from stored.trials
+select run_id, suite, * exclude (run_id, suite, checks, rulings, interventions) from stored.trials
