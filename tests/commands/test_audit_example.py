@@ -22,8 +22,8 @@ def test_the_golden_files_pass_all_four_layers_with_no_warning():
     assert sorted(trial["case_id"] for trial in trials) == CASES
     for trial in trials:
         assert {(check["layer"], check["status"]) for check in trial["checks"]} == {
-            (layer, "pass") for layer in ("shape", "invariants", "expectations", "agreement")
-        }
+            ("invariants", "skipped")  # Golden files come with no dialogue for `answers` to read.
+        } | {(layer, "pass") for layer in ("shape", "invariants", "expectations", "agreement")}
 
 
 def test_the_edge_case_repository_keeps_its_crlf():
@@ -61,7 +61,9 @@ def test_the_example_runs_as_a_flow_and_adds_up_to_the_simulators_books(simulate
     assert [tasks[step] for step in ("checkout", "invoke", "layers")] == [12, 12, 12]
     assert column("select count(*) from events where kind in ('denial', 'tool_error')") == [0]
 
-    assert column("select count(*) from calls") == [books.calls] == [12 * 4]
+    assert column("select count(*) from calls") == [books.calls] == [12 * (5 + 2)]
+    assert column("select count(*) from calls where role = 'user'") == [12 * 2]
+    assert column("select status from check_results where check_name = 'answers'") == ["pass"] * 12
     for name in TOKENS:
         assert column(f"select sum({name}) from calls") == [getattr(books, name)]
     assert column("select sum(cost_usd) from calls") == [pytest.approx(books.cost_usd, rel=1e-9)]
@@ -79,6 +81,11 @@ def test_the_example_runs_as_a_flow_and_adds_up_to_the_simulators_books(simulate
         ("forced_enum", ["expectations/value"], ["$.dimensions[0].value", "smtp", "other"]),
         ("fabricated_anchor", ["agreement/report"], ["audit/report.md:3", "lib/delivery.rb:12"]),
         ("wrong_scorecard", ["agreement/scorecard"], ["audit/scorecard.md:7", "job_queue"]),
+        (
+            "invented_decision",
+            ["invariants/answers", "expectations/value"],
+            ["$.decisions.cutover", "Gradually", "nobody answered"],
+        ),
     ],
 )
 def test_a_liar_is_caught_in_its_layer_and_the_place_is_named(simulate, lie, caught_by, places):
@@ -96,4 +103,4 @@ def test_a_liar_is_caught_in_its_layer_and_the_place_is_named(simulate, lie, cau
 def test_the_player_invents_no_audit_of_a_repository_that_it_does_not_know():
     readme = {"type": "tool_result", "content": "1\t# Shopping list\n"}
     turn = [{"role": "assistant", "content": "Looking."}, {"role": "user", "content": [readme]}]
-    assert audit_player()(Request({"messages": turn * 2})).status == 400
+    assert audit_player()(Request({"messages": turn * 3})).status == 400
