@@ -8,7 +8,15 @@ from nightcheck._api.arguments import Answer, StrPath
 from nightcheck.schemas.errors import NightcheckError, Place, suggest
 
 EXAMPLES = Path(fixtures.__file__).parent / "examples"
-KINDS = {"model": "routing", "skill": "audit"}
+KINDS = {
+    "model": "routing",
+    "skill": "audit",
+    "questions": "questions",
+    "dialogue": "intake",
+    "python": "agent",
+    "command": "node",
+    "tools": "tool-loop",
+}
 
 _SCHEMA = Path(schemas.__file__).parent / "suite.schema.json"
 
