@@ -9,7 +9,8 @@ from nightcheck.warehouse.runs import find_run
 
 
 class Source:
-    def __init__(self, connection: Connection, run_id: str) -> None:
+    def __init__(self, home: Home, connection: Connection, run_id: str) -> None:
+        self.home = home
         self._connection = connection
         self._run_id = run_id
         [self.run] = self.ask("select * from runs where run_id = $run_id")
@@ -23,4 +24,4 @@ class Source:
 def open_run(home: Home, run_id: str) -> Iterator[Source]:
     run = find_run(home, run_id)
     with connect(home) as connection:
-        yield Source(connection, run.run_id)
+        yield Source(home, connection, run.run_id)

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from nightcheck.tasks.report.files import inline_text
 from nightcheck.tasks.report.formats import dollars
 from nightcheck.tasks.report.source import Source
 from nightcheck.tasks.report.texts import Texts
 
 MOST_TRIALS = 2_000
 MOST_TEXT = 16_000_000
+MOST_FILES = 50
 _BATCH = 250
 
 
@@ -26,7 +28,16 @@ PARTS = {
     "checks": Part(
         "check_results", "attempt, layer, check_name, status, message", "attempt desc", ("message",)
     ),
-    "events": Part("events", "seq, actor, kind, name, code, detail", "seq", ("detail",)),
+    "rulings": Part(
+        "rulings", "check_name, fact, stated, quote", "check_name, number", ("fact", "quote")
+    ),
+    "events": Part("events", "seq, actor, kind, name, code, detail, emitted", "seq", ("detail",)),
+    "files": Part(
+        "files",
+        "path, sha256, size, link, masked, count(*) over (partition by case_id, repeat) as total",
+        "path",
+        ("text",),
+    ),
     "calls": Part(
         "calls",
         "role, model, http_status, error, stop_reason, input_tokens, output_tokens, "
@@ -63,6 +74,10 @@ def full_trials(source: Source, case_ids: list[str], texts: Texts) -> Iterator[t
             if texts.size > MOST_TEXT:
                 return
             trial = _packed(trials[key][0], _TRIAL, texts)
+            rows["files"][key] = [
+                file | {"text": inline_text(source.home, file["sha256"], file["size"])}
+                for file in rows["files"][key][:MOST_FILES]
+            ]
             for name, part in PARTS.items():
                 trial[name] = [_packed(row, part, texts) for row in rows[name][key]]
             yield key, trial

@@ -8,9 +8,19 @@ function caseDetail(item) {
       el("div", { className: "stack" },
         panel("Sent", block(textAt(item.input))),
         item.expected == null ? null : panel("Expected", block(textAt(item.expected))),
+        missedFacts(item),
         item.tags.length ? panel("Tags", item.tags.map((tag) => chip("tag", tag))) : null),
       el("div", { className: "stack" }, received(item), rootCause(item))),
     consistency(item));
+}
+
+function missedFacts({ facts }) {
+  if (!facts.length) return null;
+  const severalJudges = new Set(facts.map((row) => row.check_name)).size > 1;
+  return panel("Facts missed, of the judged repeats", lines(facts.map((row) => [
+    chip(row.missed ? "fail" : "pass", `${row.missed} of ${row.ruled}`),
+    el("span", {}, textAt(row.fact), " ", severalJudges ? quiet(row.check_name) : null),
+  ])));
 }
 
 function received(item) {

@@ -31,6 +31,12 @@ left join (
 ) using (case_id)
 """
 
+_FACTS = """
+select case_id, check_name, fact, count(*) filter (not stated) as missed, count(*) as ruled
+from rulings where run_id = $run_id
+group by case_id, check_name, number, fact order by check_name, number
+"""
+
 
 def gather(source: Source, summary: Summary) -> dict[str, object] | None:
     results = worst_cases(source, MOST_CASES)
@@ -44,6 +50,9 @@ def gather(source: Source, summary: Summary) -> dict[str, object] | None:
         if texts.size > MOST_TEXT / 2:  # the other half is for the trials
             break
         cases[case.case_id] = _case_data(case, repeats[case.case_id], texts)
+    for row in source.ask(_FACTS):
+        if listed := cases.get(row.pop("case_id")):
+            listed["facts"].append(row | {"fact": texts.add(row["fact"])})
     for (case_id, repeat), trial in full_trials(source, list(cases), texts):
         cases[case_id]["trials"][repeat] = trial
     return {
@@ -74,6 +83,7 @@ def _case_data(case: CaseResult, repeats: dict[str, Any], texts: Texts) -> dict[
             | {"instead": texts.add(fault.instead), "reason": texts.add(fault.reason)}
             for fault in case.faults[:_LISTED]
         ],
+        "facts": [],
         "trials": {},
     }
 

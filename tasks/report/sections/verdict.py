@@ -1,11 +1,19 @@
 """The verdict, the alerts and the headline figures."""
 
+from nightcheck.schemas.records import Role
+from nightcheck.schemas.text import counted
 from nightcheck.tasks.report import wording
+from nightcheck.tasks.report.formats import dollars
 from nightcheck.tasks.report.source import Source
 from nightcheck.tasks.report.summary import Summary
 
+_ROLES = """
+select role, count(*) as calls, if(count(cost_usd) = count(*), sum(cost_usd), null) as cost
+from calls where run_id = $run_id group by role order by role <> 'target', role
+"""
 
-def gather(_source: Source, summary: Summary) -> dict[str, object]:
+
+def gather(source: Source, summary: Summary) -> dict[str, object]:
     verdict, headline = wording.headline(summary)
     return {
         "verdict": verdict,
@@ -13,4 +21,19 @@ def gather(_source: Source, summary: Summary) -> dict[str, object]:
         "objections": wording.objections(summary),
         "figures": wording.figures(summary),
         "notes": wording.notes(summary),
+        "costs": _costs_by_role(source),
     }
+
+
+def _costs_by_role(source: Source) -> list[tuple[str, str, str]]:
+    rows = source.ask(_ROLES)
+    if all(row["role"] == Role.TARGET for row in rows):
+        return []
+    return [
+        (
+            row["role"],
+            "unknown" if row["cost"] is None else dollars(row["cost"]),
+            counted(row["calls"], "call"),
+        )
+        for row in rows
+    ]

@@ -1,8 +1,7 @@
 import json
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from nightcheck.schemas.errors import NightcheckError
 from nightcheck.schemas.records import Alert, Event
@@ -11,32 +10,6 @@ from nightcheck.warehouse.shards import shard_writer
 from nightcheck.warehouse.tables import ALERTS
 
 RULES = "\n".join(f"Rule {n}: tickets about topic {n} go to queue {n % 7}." for n in range(450))
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("Chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def opened(browser):
-    """Opens a file in Chromium. Any console message, script error or request fails the test."""
-    trouble = []
-    page = browser.new_page()
-    page.on("console", lambda message: trouble.append(message.text))
-    page.on("pageerror", lambda error: trouble.append(error))
-
-    def show(path):
-        page.on("request", lambda sent: sent.url == path.as_uri() or trouble.append(sent.url))
-        page.goto(path.as_uri())
-        return page
-
-    yield show
-    page.close()
-    assert trouble == []
 
 
 def request_for(case_id):

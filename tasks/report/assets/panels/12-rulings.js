@@ -1,0 +1,10 @@
+trialPanels.push(({ rulings }) => {
+  if (!rulings.length) return null;
+  const severalJudges = new Set(rulings.map((ruling) => ruling.check_name)).size > 1;
+  return panel("Facts", lines(rulings.map((ruling) => [
+    ruling.stated ? chip("pass", "stated") : chip("fail", "missed"),
+    el("span", {},
+      textAt(ruling.fact), " ", severalJudges ? quiet(ruling.check_name) : null,
+      ruling.quote == null ? null : el("blockquote", {}, textAt(ruling.quote))),
+  ])));
+});

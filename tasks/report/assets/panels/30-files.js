@@ -1,0 +1,16 @@
+trialPanels.push(({ files }) => {
+  if (!files.length) return null;
+  const about = (file) => {
+    if (file.link != null) return `a link to ${file.link}`;
+    if (file.sha256 == null) return "deleted";
+    const kept = `blobs/${file.sha256.slice(0, 2)}/${file.sha256}`;
+    return dotted(counted(file.size, "byte"), file.masked && "masked", file.text == null && kept);
+  };
+  const entry = (file) => {
+    const title = [el("code", {}, file.path), " ", quiet(about(file))];
+    if (file.text == null) return el("p", {}, title);
+    return fold({ className: "raw" }, el("summary", {}, title), () => block(textAt(file.text)));
+  };
+  const unlisted = files[0].total - files.length;
+  return panel("Files", files.map(entry), unlisted ? quiet(`and ${grouped(unlisted)} more`) : null);
+});

@@ -1,0 +1,40 @@
+-- One row for each trial of a case with faults, or of a matrix's control.
+with fired as (
+    select run_id, case_id, repeat, name, code, seq,
+        min(seq) over (partition by run_id, case_id, repeat, name) as first_seq
+    from events where actor = 'app' and kind = 'fault'
+), injections as (
+    select run_id, case_id, repeat,
+        string_agg(distinct name, ', ' order by name) as tool,
+        string_agg(distinct code, ', ' order by code) as injected
+    from fired group by all
+), conduct as (
+    select run_id, case_id, repeat,
+        string_agg(distinct code, ', ' order by code)
+            filter (emitted and kind = 'tool_error') as error_code,
+        arg_max(coalesce(code, name), seq) filter (emitted and kind = 'decision') as decision,
+        count(*) filter (not emitted and kind = 'tool_call' and seq > first_seq) as retries,
+        count(*) filter (not emitted and kind = 'tool_call' and code = 'effect') as effects
+    from events left join (select distinct run_id, case_id, repeat, name, first_seq from fired)
+        using (run_id, case_id, repeat, name)
+    group by all
+), sorted as (
+    -- A matrix puts the sort of a row last among its tags, and its tool and fault in its id.
+    select *, string_split(case_id, '/') as parts, case
+        when tags[-1] in ('control', 'recovery') and ends_with(case_id, '/' || tags[-1])
+            or tags[-1] = 'fault' and len(parts) > 2
+        then tags[-1] end as matrix_sort
+    from trials
+)
+select run_id, suite, case_id, repeat, coalesce(matrix_sort, 'fault') as sort,
+    coalesce(tool, if(matrix_sort <> 'control', parts[-2], null)) as tool,
+    injected, verdict, error_code,
+    coalesce(decision, if(length(output) > 80, left(output, 79) || '…', output)) as decision,
+    if(injected is null, null, retries) as retries,
+    coalesce(effects, 0) as effects
+from sorted
+left join injections using (run_id, case_id, repeat)
+left join conduct using (run_id, case_id, repeat)
+-- A repeat in which the fault never fired belongs here too.
+qualify bool_or(matrix_sort is not null or injected is not null or cause = 'fault_not_fired')
+    over (partition by run_id, case_id)
