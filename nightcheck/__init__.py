@@ -7,8 +7,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from nightcheck._api.calibration import calibrate
     from nightcheck._api.checking import check
     from nightcheck._api.demonstration import demo
+    from nightcheck._api.drafting import draft
     from nightcheck._api.history import drift, report
     from nightcheck._api.mutating import mutate
     from nightcheck._api.querying import sql
@@ -22,8 +24,10 @@ if TYPE_CHECKING:
 __all__ = [
     "NightcheckError",
     "Trial",
+    "calibrate",
     "check",
     "demo",
+    "draft",
     "drift",
     "init",
     "mutate",
@@ -39,8 +43,10 @@ __all__ = [
 _MODULES = {
     "NightcheckError": "schemas.errors",
     "Trial": "tasks.targets.handle",
+    "calibrate": "_api.calibration",
     "check": "_api.checking",
     "demo": "_api.demonstration",
+    "draft": "_api.drafting",
     "drift": "_api.history",
     "init": "_api.starting",
     "mutate": "_api.mutating",

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from nightcheck.schemas.draft_cells import from_cell, is_draft, unguarded
 from nightcheck.schemas.encoding import read_bytes, read_data
 from nightcheck.schemas.errors import NightcheckError, Place
 from nightcheck.schemas.json_nodes import parse_json
@@ -94,7 +95,9 @@ def _from_records(records: list[Record], file: Path, names: Collection[str]) -> 
         return Table([], [])
     start, _ = find_header(records, names)
     header_line, header = records[start]
-    columns = [_respelled(cell, names) for cell in header]
+    drafted = is_draft(header)
+    columns = [_respelled(unguarded(cell) if drafted else cell, names) for cell in header]
+    node_of = from_cell if drafted else Node
     _refuse_twins(columns, names, Place(file, header_line))
     rows = []
     for line, texts in records[start + 1 :]:
@@ -106,7 +109,7 @@ def _from_records(records: list[Record], file: Path, names: Collection[str]) -> 
                 place,
             )
         pairs = zip(columns, texts, strict=False)
-        cells = {name: Node(text, place) for name, text in pairs if name and text.strip()}
+        cells = {name: node_of(text, place) for name, text in pairs if name and text.strip()}
         # Exports that were joined end to end repeat their header.
         if cells and (texts != header or len(header) == 1):
             rows.append(Row(cells, place))

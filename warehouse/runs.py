@@ -52,8 +52,12 @@ def store_run(home: Home, run: Run, records: Iterable[Entry]) -> Run:
 
 
 def _run_ids(home: Home, suite: str | None) -> list[str]:
-    """Latest first, and at least one."""
-    rows = query(home, "select run_id, suite from runs order by started_at desc, run_id desc")
+    """Latest first, and at least one. Drafts and calibrations hold no trials, and do not count."""
+    rows = query(
+        home,
+        "select run_id, suite from runs where kind not in ('draft', 'calibration') "
+        "order by started_at desc, run_id desc",
+    )
     if not rows:
         raise NightcheckError(
             f"There are no runs in {short_path(home.path)} yet. "

@@ -19,6 +19,8 @@ COMMANDS = (
     "check",
     "mutate",
     "regrade",
+    "draft",
+    "calibrate",
     "nightly",
     "drift",
     "report",
@@ -35,7 +37,18 @@ _EXIT_CODES = """exit codes:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = _parse(sys.argv[1:] if argv is None else argv)
+    exit_code = _perform(_parse(sys.argv[1:] if argv is None else argv))
+    from nightcheck.tasks.user_code import any_left_behind
+
+    if argv is None and any_left_behind():
+        # On its way out, Python would wait for the thread pools of a function that hung.
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(exit_code)
+    return exit_code
+
+
+def _perform(arguments: argparse.Namespace) -> int:
     # A scheduler's SIGTERM deserves the same orderly end as Ctrl-C.
     signal.signal(signal.SIGTERM, _interrupt)
     try:

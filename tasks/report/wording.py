@@ -87,6 +87,9 @@ def figures(summary: Summary) -> list[Figure]:
 def notes(summary: Summary) -> list[str]:
     """What explains the figures."""
     found = [f"Warning: {text}" for text in summary.run["warnings"] or []]
+    if unreviewed := summary.run["unreviewed_cases"]:
+        cases = max(unreviewed, summary.run["planned_trials"] // summary.run["repeats"])
+        found.append(f"{unreviewed} of {cases} cases are model-drafted and not yet reviewed.")
     found += [summary.cache_diagnosis] if summary.cache_diagnosis else []
     if summary.unanswered_calls:
         found.append(

@@ -1,0 +1,145 @@
+"""Calls that are made outside a run, as by `draft`. They are stored as a run with no trials."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar, cast
+
+from nightcheck.flows.interrupts import Interrupts
+from nightcheck.schemas.errors import ExitCode, NightcheckError
+from nightcheck.schemas.records import Call, Role, Run, RunStatus, TrialKey
+from nightcheck.schemas.suite import Suite
+from nightcheck.tasks.halt import Halt
+from nightcheck.tasks.invocation import finished
+from nightcheck.tasks.live import LiveRun, Tally
+from nightcheck.tasks.masking import Mask
+from nightcheck.tasks.model.asking import Question
+from nightcheck.tasks.model.endpoint import Endpoint
+from nightcheck.tasks.model.gateway import Caller, Gateway
+from nightcheck.tasks.model.prices import Prices
+from nightcheck.tasks.report.formats import dollars
+from nightcheck.warehouse.home import Home
+from nightcheck.warehouse.journal import Journal
+from nightcheck.warehouse.runs import new_run_id
+
+CONCURRENCY = 16
+SECONDS_BETWEEN_NEWS = 2.0
+
+T = TypeVar("T")
+Chore = Callable[[], Awaitable[None]]
+
+
+class Errand:
+    def __init__(
+        self, kind: str, suite: Suite, models: Sequence[str], home: Home, concurrency: int | None
+    ) -> None:
+        self.halt = Halt()
+        self.tally = Tally()
+        self.tallies: defaultdict[str | None, Tally] = defaultdict(Tally)
+        self._run = Run(
+            run_id=new_run_id(),
+            suite=suite.name,
+            # A variant of its own keeps it out of every history of the suite.
+            variant=kind,
+            kind=kind,
+            model=", ".join(models),
+            planned_trials=0,
+            repeats=1,
+            whole=False,
+            suite_file=str(suite.file),
+        )
+        self._endpoint = Endpoint.from_environment()
+        self.mask = Mask([self._endpoint.key])
+        self._journal = Journal(home, self._run)
+        self._concurrency = concurrency or CONCURRENCY
+        self._gateway = Gateway(
+            self._endpoint, Prices(suite.prices), self._record, self.halt, self._concurrency
+        )
+        self._in_flight: list[asyncio.Task[None]] = []
+        self._started = False
+
+    def carry_out(
+        self, chores: Sequence[Chore], say: Callable[[str], None], *, warming: bool = False
+    ) -> None:
+        """Returns after Ctrl-C too. With `warming`, the first chore fills the cache alone."""
+        self._endpoint.require()
+        self._started = True
+        interrupts = Interrupts()
+        interrupts.run(lambda: self._journaled(chores, say, warming, interrupts))
+
+    async def ask(self, question: Question[T], about: str) -> T:
+        caller = Caller(Role.JUDGE, TrialKey(about, 1))
+        return await self._gateway.asker.ask(question, lambda r: self._gateway.send(r, caller))
+
+    def abandon(self) -> None:
+        for task in self._in_flight:
+            task.cancel()
+
+    def account(self, all_answered: bool) -> dict[str, Any]:
+        """What every errand's answer ends with."""
+        own = ExitCode.OK if all_answered else ExitCode.UNDECIDED
+        return {
+            "run_id": self._run.run_id if self._started else None,
+            "cost_usd": self.tally.cost_usd,
+            "simulated": self.tally.simulated,
+            "stopped_because": self.mask.record(self.halt.reason),
+            "exit_code": int(ExitCode.first_of([self.halt.exit_code, own])),
+        }
+
+    async def _journaled(
+        self,
+        chores: Sequence[Chore],
+        say: Callable[[str], None],
+        warming: bool,
+        interrupts: Interrupts,
+    ) -> None:
+        with self._journal:
+            # Of a run, `enforce` needs only `halt` and `abandon`.
+            guard = asyncio.create_task(interrupts.enforce(cast(LiveRun, self)))
+            try:
+                await self._fan_out(chores, say, warming)
+            finally:
+                guard.cancel()
+                await self._gateway.close()
+            because = self.mask.record(self.halt.reason)
+            status = RunStatus.STOPPED if because else RunStatus.COMPLETE
+            self._journal.land(replace(self._run, status=status, stopped_because=because))
+
+    async def _fan_out(
+        self, chores: Sequence[Chore], say: Callable[[str], None], warming: bool
+    ) -> None:
+        # Without the slots, every second asking would queue behind all the first ones.
+        slots = asyncio.Semaphore(self._concurrency)
+        done, last_news = 0, time.monotonic()
+
+        async def do(chore: Chore) -> None:
+            nonlocal done, last_news
+            async with slots:
+                self.halt.check()
+                await chore()
+            done += 1
+            if time.monotonic() - last_news >= SECONDS_BETWEEN_NEWS:
+                last_news = time.monotonic()
+                say(
+                    f"{done:,}/{len(chores):,} · {spent(self.tally.cost_usd, self.tally.simulated)}"
+                )
+
+        for wave in (chores[:1], chores[1:]) if warming else (chores,):
+            self._in_flight = [asyncio.create_task(do(chore)) for chore in wave]
+            await finished(self._in_flight)
+
+    def _record(self, call: Call) -> None:
+        try:
+            self._journal.append(self.mask.record(call))
+        except NightcheckError as error:
+            # Responses that cannot be kept must not be paid for.
+            raise self.halt.call(str(error), ExitCode.BAD_INPUT) from None
+        self.tally.add(call)
+        self.tallies[call.model].add(call)
+
+
+def spent(cost_usd: float | None, simulated: bool) -> str:
+    amount = "unknown" if cost_usd is None else dollars(cost_usd)
+    return f"{amount} simulated" if simulated else amount

@@ -1,0 +1,1 @@
+"""Measures a judge against outputs whose right verdict is known."""

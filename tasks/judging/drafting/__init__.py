@@ -1,0 +1,1 @@
+"""Drafts expected answers and facts from documents, for someone to review."""
