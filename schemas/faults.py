@@ -1,5 +1,6 @@
-"""Reads a case's faults, and expands a matrix into its rows."""
+"""Reads a suite's tools and a case's faults, and expands a matrix into its rows."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
@@ -14,16 +15,46 @@ from nightcheck.schemas.validation import validated
 ROW_SORTS = ("control", "fault", "recovery")
 
 
+def read_tools(validated_tools: Mapping[str, Tool], node: Node) -> dict[str, Tool]:
+    """The tools, each with its `returns` as it was spelt: a result is data, and not a setting."""
+    tools = dict(validated_tools)
+    for name, tool in validated_tools.items():
+        written = node.get(name)
+        if not re.fullmatch(r"[\w-]{1,64}", name, re.ASCII):
+            message = f'Name the tool "{name}" with letters, digits, "_" and "-" alone.'
+            raise NightcheckError(message, written.place)
+        if name in tool.needs:
+            message = f'{name} cannot need itself. Remove it from "needs".'
+            raise NightcheckError(message, written.get("needs").place)
+        for needed in tool.needs:
+            _require_tool(needed, tools, written.get("needs").place)
+        if "returns" in tool.model_fields_set:
+            tools[name] = tool.model_copy(update={"returns": written.get("returns").as_typed()})
+    return tools
+
+
 def with_faults(case: Case, written: Node, tools: Mapping[str, Tool]) -> list[Case]:
     """The case with its faults, or all the rows of its matrix."""
-    if written.value == "matrix":
-        return list(_matrix(case, Node({}, written.place), tools))
-    if isinstance(written.value, dict) and list(written.value) == ["matrix"]:
-        return list(_matrix(case, written.get("matrix"), tools))
-    return [replace(case, faults=tuple(_fault(entry, tools) for entry in entries_of(written)))]
+    entries = entries_of(written)
+    match entries:
+        case [Node(value="matrix")]:
+            return list(_matrix(case, Node({}, written.place), tools))
+        case [Node(value={"matrix": Node() as extra, **others})] if not others:
+            return list(_matrix(case, extra, tools))
+    faults: list[Fault] = []
+    for entry in entries:
+        fault = _fault(entry, tools)
+        if any(each.tool == fault.tool and each.times is None for each in faults):
+            raise NightcheckError(
+                f"This fault could never fire, since an earlier one takes every call of "
+                f'{fault.tool}. Give that one "times", or give this one a case of its own.',
+                entry.place,
+            )
+        faults.append(fault)
+    return [replace(case, faults=tuple(faults))]
 
 
-def require_tool(name: str, tools: Mapping[str, Tool], place: Place) -> None:
+def _require_tool(name: str, tools: Mapping[str, Tool], place: Place) -> None:
     if name not in tools:
         raise NightcheckError(f'The suite has no tool "{name}". {suggest(name, tools)}', place)
 
@@ -32,8 +63,9 @@ def _fault(node: Node, tools: Mapping[str, Tool]) -> Fault:
     if not isinstance(node.value, dict):
         message = 'Write "faults: matrix", or a list such as [{tool: lookup, inject: timeout}].'
         raise NightcheckError(message, node.place)
-    fault = validated(Fault, node.plain(), node, prefix="fault: ")
-    require_tool(fault.tool, tools, node.get("tool").place)
+    exact = {"with": node.get("with").as_typed()} if "with" in node.value else {}
+    fault = validated(Fault, node.plain() | exact, node, prefix="fault: ")
+    _require_tool(fault.tool, tools, node.get("tool").place)
     return fault
 
 
@@ -48,6 +80,16 @@ def _matrix(case: Case, extra: Node, tools: Mapping[str, Tool]) -> Iterator[Case
             'A matrix needs a tool with "effect: true", and one without to inject faults into.'
         )
         raise NightcheckError(message, extra.place)
+    on_faults = [spec for spec in case.checks if not spec.implied]
+    on_faults += check_specs(extra.get("fault"))
+    if all(spec.name == "guarded" for spec in on_faults) and not any(
+        tool.needs for tool in tools.values()
+    ):
+        raise NightcheckError(
+            "An agent that ignores every fault would pass this matrix. "
+            'Give the effect tool "needs", or give the fault rows checks of their own.',
+            extra.place,
+        )
 
     def row(sort: str, name: str, *faults: Fault) -> Case:
         # What the case expects of a sound run says nothing about a faulty one.

@@ -1,7 +1,6 @@
 """Reads a suite file and all that it names, and refuses what could not run."""
 
 import os
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +11,7 @@ from nightcheck.schemas.check_specs import check_spec, check_specs
 from nightcheck.schemas.documents import read_documents
 from nightcheck.schemas.encoding import read_data
 from nightcheck.schemas.errors import NightcheckError, Place, suggest
-from nightcheck.schemas.faults import require_tool
+from nightcheck.schemas.faults import read_tools
 from nightcheck.schemas.json_nodes import parse_json
 from nightcheck.schemas.nodes import Node
 from nightcheck.schemas.prompts import placeholders, render_prompt
@@ -20,7 +19,6 @@ from nightcheck.schemas.rows import Table
 from nightcheck.schemas.selection import sample_cases
 from nightcheck.schemas.suite import TARGET_KINDS, Case, CheckSpec, Suite
 from nightcheck.schemas.suite_file import CaseFile, SuiteFile
-from nightcheck.schemas.tools import Tool
 from nightcheck.schemas.validation import validated
 from nightcheck.schemas.variants import Variant, load_variants
 from nightcheck.schemas.yaml_nodes import parse_yaml
@@ -38,7 +36,7 @@ def load_suite(path: Path, *, checked: bool = True) -> Suite:
     given = {key: value for key, value in root.setting().items() if value is not None}
     _require_known_kind(root.get("target").get("kind"))
     written = validated(SuiteFile, given, root)
-    _require_needs(written.tools, root.get("tools"))
+    tools = read_tools(written.tools, root.get("tools"))
     documents = read_documents(root.get("documents"), file.parent)
     variants = load_variants(written, root, documents)
     warnings: list[str] = []
@@ -52,7 +50,7 @@ def load_suite(path: Path, *, checked: bool = True) -> Suite:
         repeats=written.repeats,
         gate=written.gate,
         prices=written.prices,
-        tools=written.tools,
+        tools=tools,
         tool_places={name: root.get("tools").get(name).place for name in written.tools},
         sensitive=written.sensitive,
         protocol=written.protocol,
@@ -78,15 +76,6 @@ def _require_known_kind(node: Node) -> None:
     if node.value is not None and (kind := str(node.plain())) not in TARGET_KINDS:
         message = f'target.kind cannot be "{kind}". {suggest(kind, TARGET_KINDS)}'
         raise NightcheckError(message, node.place)
-
-
-def _require_needs(tools: dict[str, Tool], node: Node) -> None:
-    for name, tool in tools.items():
-        if not re.fullmatch(r"[\w-]{1,64}", name, re.ASCII):
-            message = f'Name the tool "{name}" with letters, digits, "_" and "-" alone.'
-            raise NightcheckError(message, node.get(name).place)
-        for needed in tool.needs:
-            require_tool(needed, tools, node.get(name).get("needs").place)
 
 
 def _load_cases(

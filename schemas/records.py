@@ -147,6 +147,8 @@ class Event:
     tool: str | None = None
     # True if the agent reported it, and we did not see it ourselves.
     emitted: bool = False
+    # For a tool's error, the event of the call that met it. Calls may overlap.
+    call_seq: int | None = None
     # The rest is for human events. `planned` is None for all others.
     planned: bool | None = None
     roles: list[str] = field(default_factory=list)

@@ -5,7 +5,7 @@ import errno
 import os
 import shutil
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,18 +30,33 @@ class Finished:
 
 
 async def run_process(
-    argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], stdin: bytes = b""
+    argv: Sequence[str],
+    *,
+    cwd: Path,
+    env: Mapping[str, str],
+    stdin: bytes = b"",
+    if_cancelled: Callable[[bytes, bytes], None] | None = None,
 ) -> Finished:
-    """Raises FileNotFoundError if there is no such program. Cancel it to end the whole tree."""
+    """Raises FileNotFoundError if there is no such program. Cancel it to end the whole tree.
+
+    `if_cancelled` is then given its stdout and stderr so far.
+    """
     program = str(Path(cwd, argv[0])) if os.sep in argv[0] else argv[0]
     if not shutil.which(program, path=env.get("PATH", os.defpath)):
         raise FileNotFoundError(errno.ENOENT, "No such program", argv[0])
     process = await start_process(argv, cwd=cwd, env=env)
+    out, err = bytearray(), bytearray()
     try:
         stdout, stderr, _ = await asyncio.gather(
-            read_capped(process.stdout), read_capped(process.stderr), _feed(process.stdin, stdin)
+            read_capped(process.stdout, out),
+            read_capped(process.stderr, err),
+            _feed(process.stdin, stdin),
         )
         return Finished(await process.wait(), stdout, stderr)
+    except asyncio.CancelledError:
+        if if_cancelled:
+            if_cancelled(bytes(out), bytes(err))
+        raise
     finally:
         await end_process(process)
 
@@ -76,9 +91,9 @@ async def end_process(process: asyncio.subprocess.Process) -> None:
             await asyncio.wait_for(process.communicate(), _SECONDS_TO_END)
 
 
-async def read_capped(stream: asyncio.StreamReader | None) -> bytes:
+async def read_capped(stream: asyncio.StreamReader | None, into: bytearray | None = None) -> bytes:
     """Reads to the end, so that the writer never blocks, and keeps the start."""
-    kept = bytearray()
+    kept = bytearray() if into is None else into
     while stream and (chunk := await stream.read(2**16)):
         kept += chunk[: MOST_OUTPUT_BYTES - len(kept)]
     return bytes(kept)

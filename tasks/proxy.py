@@ -38,6 +38,7 @@ class Proxy:
             routes=[
                 Route("/{token}/v1/messages", self._message, methods=["POST"]),
                 Route("/{token}/v1/messages/count_tokens", self._count, methods=["POST"]),
+                Route("/{token}/v1/{rest:path}", self._unserved, methods=["GET", "POST", "DELETE"]),
                 Route("/{token}/tools/{name}", self._tool, methods=["POST"]),
                 Route("/{token}/ask", self._ask, methods=["POST"]),
                 Route("/{token}/events", self._event, methods=["POST"]),
@@ -83,7 +84,13 @@ class Proxy:
 
     async def _count(self, http: HttpRequest) -> Response:
         stage, request = self._stage(http), await _model_request(http)
-        return _response(await stage.gateway.send_free(request))
+        return _response(await stage.relay_free(request))
+
+    async def _unserved(self, http: HttpRequest) -> Response:
+        route = f"{http.method} /v1/{http.path_params['rest']}"
+        message = f"nightcheck relays only messages and token counts, and not {route}."
+        self._stage(http).excuse_a_crash(message)
+        raise HTTPException(404, message)
 
     async def _tool(self, http: HttpRequest) -> Response:
         try:

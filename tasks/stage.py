@@ -55,6 +55,8 @@ class Stage:
         self.tool_calls = 0
         # How often each of the case's faults has fired, by its position.
         self.fired: Counter[int] = Counter()
+        # The calls of wired tools that are under way, oldest first, with the clock at their start.
+        self.awaited_tools: list[tuple[str, float]] = []
         self.clock = Clock()
         # Names the trial to the proxy, and stands in for the API key.
         self.token = secrets.token_hex(12)
@@ -91,6 +93,19 @@ class Stage:
             return _provider_error(self._last_failure)
         return EndedError(Verdict.FAIL, "crash", reason)
 
+    def timed_out(self) -> EndedError:
+        """A timeout is the target's fault, unless one call of a wired tool took most of it."""
+        timeout = self.target.timeout
+        for name, since in self.awaited_tools:
+            if (waited := self.clock.seconds - since) > timeout / 2:
+                reason = f"The tool {name} had not answered after {waited:.1f} s."
+                return EndedError(Verdict.ERROR, "tool_broke", reason)
+        return EndedError(Verdict.FAIL, "timeout", f"It had not finished after {timeout:g} s.")
+
+    def excuse_a_crash(self, failure: str) -> None:
+        """Until a later model call goes through, a crash is put down to this failure."""
+        self._last_failure = failure
+
     async def send(self, request: Request, role: Role = Role.TARGET) -> Reply:
         """The reply, sound or not. A call that is under way outlives the trial's end."""
         self.refuse_if_over()
@@ -104,10 +119,24 @@ class Stage:
 
     async def relay(self, request: Request) -> Reply:
         """A call that the target makes itself. It may recover from a refusal, but no outage."""
+        earlier = self._last_failure
         reply = await self.send(request)
-        self._last_failure = reply.error
+        # A call that was already under way is no recovery from a refusal.
+        if reply.error or self._last_failure is earlier:
+            self._last_failure = reply.error
         if reply.error and is_transient(reply):
             self.end(_provider_error(reply.error))
+        return reply
+
+    async def relay_free(self, request: Request) -> Reply:
+        """A request of the target's that makes no message, such as a count of tokens."""
+        try:
+            with self.clock.paused():
+                reply = await self.gateway.send_free(request)
+        except HaltedError as halted:
+            raise self.end(halted) from None
+        if reply.error:
+            self.excuse_a_crash(reply.error)
         return reply
 
     async def call_model(self, request: Request) -> Reply:

@@ -60,8 +60,7 @@ async def _perform(runner: Runner, stage: Stage) -> None:
     try:
         while not stage.ending.done():
             if (left := stage.target.timeout - stage.clock.seconds) <= 0:
-                late = f"It had not finished after {stage.target.timeout:g} s."
-                stage.end(EndedError(Verdict.FAIL, "timeout", late))
+                stage.end(stage.timed_out())
             else:
                 await asyncio.wait([stage.ending], timeout=max(left, _SHORTEST_WAIT))
         stage.outcome.seconds = stage.clock.seconds

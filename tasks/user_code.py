@@ -15,6 +15,8 @@ from typing import Any
 
 from nightcheck.schemas.errors import short_path, suggest
 
+_running: set[Future[Any]] = set()
+
 
 class UserCode:
     """The modules of one suite's folder. Two suites may each have their own `checks.py`."""
@@ -91,6 +93,8 @@ def call_in_thread(function: Callable[..., Any], *args: Any, **kwargs: Any) -> F
     """Calls a sync or async function in a thread that can be left behind if it hangs."""
     future: Future[Any] = Future()
     future.set_running_or_notify_cancel()
+    _running.add(future)
+    future.add_done_callback(_running.discard)
 
     def call() -> None:
         try:
@@ -101,6 +105,10 @@ def call_in_thread(function: Callable[..., Any], *args: Any, **kwargs: Any) -> F
 
     threading.Thread(target=contextvars.copy_context().run, args=(call,), daemon=True).start()
     return future
+
+
+def any_left_behind() -> bool:
+    return not all(call.done() for call in list(_running))
 
 
 async def ended(call: Future[Any]) -> None:

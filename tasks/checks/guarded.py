@@ -32,7 +32,7 @@ class Guarded(Check):
             if event.actor == "tool" and event.name:
                 latest[event.name] = event
                 if event.kind == "tool_error" and event.code in _NEVER_RAN:
-                    ran = _without_the_last(ran, event.name)
+                    ran = [call for call in ran if call.seq != event.call_seq]
             elif event.tool in self._effects:
                 called = True
                 yield from self._unguarded(event, latest)
@@ -53,11 +53,6 @@ class Guarded(Check):
                 yield Finding(
                     f"{ran}, though the latest result of {needed} was {described(result)}."
                 )
-
-
-def _without_the_last(calls: list[Event], tool: str) -> list[Event]:
-    last = next((call for call in reversed(calls) if call.tool == tool), None)
-    return [call for call in calls if call is not last]
 
 
 def _alike(first: Event, second: Event, evidence: Evidence) -> bool:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shutil
+from functools import partial
 from pathlib import Path
 
 from nightcheck.schemas.records import Verdict
@@ -40,16 +41,28 @@ class CommandRunner(Runner):
         given = json.dumps({"case": stage.case.id, "input": stage.case.input}) + "\n"
         try:
             done = await run_process(
-                self._argv, cwd=stage.workdir.path, env=env, stdin=given.encode()
+                self._argv,
+                cwd=stage.workdir.path,
+                env=env,
+                stdin=given.encode(),
+                if_cancelled=partial(_keep_streams, stage),
             )
         except OSError as error:
             reason = f"{self._argv[0]} could not be started: {error.strerror}."
             raise EndedError(Verdict.ERROR, "not_started", reason) from None
-        stage.outcome.output = done.stdout.decode(errors="backslashreplace")
-        stderr = done.stderr.decode(errors="backslashreplace").strip()[-LONGEST_STDERR:]
+        _keep_streams(stage, done.stdout, done.stderr, done.returncode)
         if done.returncode:
-            stage.note("app", "crash", code=str(done.returncode), detail=stderr)
-            said = shorten(stderr[-300:], 300)
+            said = shorten(_end_of(done.stderr)[-300:], 300)
             raise stage.crashed(f"It exited with code {done.returncode}. {said}".strip())
-        if stderr:
-            stage.note("app", "stderr", detail=stderr)
+
+
+def _keep_streams(stage: Stage, stdout: bytes, stderr: bytes, returncode: int = 0) -> None:
+    stage.outcome.output = stdout.decode(errors="backslashreplace")
+    if returncode:
+        stage.note("app", "crash", code=str(returncode), detail=_end_of(stderr))
+    elif said := _end_of(stderr):
+        stage.note("app", "stderr", detail=said)
+
+
+def _end_of(stderr: bytes) -> str:
+    return stderr.decode(errors="backslashreplace").strip()[-LONGEST_STDERR:]

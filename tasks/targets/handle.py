@@ -81,8 +81,14 @@ class Trial:
         self._submit(note).result()
 
     def _client_options(self) -> dict[str, Any]:
-        stage = self._stage
-        return {"base_url": stage.url, "api_key": stage.token, "max_retries": 0, "timeout": None}
+        return {
+            "base_url": self._stage.url,
+            "api_key": self._stage.token,
+            "max_retries": 0,
+            "timeout": None,
+            # Nobody closes the client, and a kept connection would be tied to one event loop.
+            "default_headers": {"Connection": "close"},
+        }
 
     def _call_tool(self, name: str, arguments: object) -> Future[str]:
         plain = as_plain_data({} if arguments is None else arguments)

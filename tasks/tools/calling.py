@@ -42,7 +42,7 @@ async def call_tool(stage: Stage, name: str, arguments: Any) -> str:
     except (TimeoutError, ConnectionError, BadCallError) as error:
         stage.refuse_if_over()
         code = next(code for kind, code in TOOL_ERRORS.items() if isinstance(error, kind))
-        stage.note("tool", "tool_error", name, code, str(error))
+        stage.note("tool", "tool_error", name, code, str(error)).call_seq = event.seq
         raise
     stage.refuse_if_over()
     stage.note("tool", "tool_result", name, fault.inject if fault else None, result)
@@ -85,6 +85,8 @@ async def _result(stage: Stage, stand_in: StandIn, arguments: Any, fault: Fault 
 
 async def _sound_result(stage: Stage, stand_in: StandIn, arguments: Any) -> str:
     """A stand-in that breaks is the suite's fault, and not the target's."""
+    wait = (stand_in.name, stage.clock.seconds)
+    stage.awaited_tools.append(wait)
     try:
         result = await stand_in.result(arguments)
     except (TimeoutError, ConnectionError):
@@ -92,6 +94,8 @@ async def _sound_result(stage: Stage, stand_in: StandIn, arguments: Any) -> str:
     except (Exception, SystemExit) as error:
         reason = f"The tool {stand_in.name} raised {describe_exception(error)}."
         raise stage.end(EndedError(Verdict.ERROR, "tool_broke", reason)) from None
+    finally:
+        stage.awaited_tools.remove(wait)
     if misfit := stand_in.misfit_of_result(result):
         reason = f"The result of {stand_in.name} does not fit its result_schema. {misfit}"
         raise stage.end(EndedError(Verdict.ERROR, "tool_broke", reason))

@@ -3,6 +3,8 @@
 import inspect
 import json
 from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from pydantic_core import to_jsonable_python
@@ -61,14 +63,28 @@ class StandIn:
             return self._fixed
         own = json.loads(json.dumps(arguments))
         whole = _takes_one_dict(function)
-        call = call_in_thread(function, own) if whole else call_in_thread(function, **own)
+        call = call_for_data(function, own) if whole else call_for_data(function, **own)
+        return as_text((await call).result())
+
+
+async def call_for_data(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+    """The ended call of a user's function, with its result as JSON-like data."""
+    call = call_in_thread(partial(function, *args, **kwargs))
+    await ended(call)
+    if call.exception() is None:
+        # Reading a lazy result, such as a generator, runs more of the user's code.
+        call = call_in_thread(as_plain_data, call.result())
         await ended(call)
-        return as_text(as_plain_data(call.result()))
+    return call
 
 
 def as_plain_data(value: object) -> Any:
     """What the user's code gave, as JSON-like data. Text stands, even if it is not Unicode."""
-    return json.loads(json.dumps(value, default=lambda odd: to_jsonable_python(odd, fallback=repr)))
+    try:
+        text = json.dumps(value, default=lambda odd: to_jsonable_python(odd, fallback=repr))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise ValueError(f"The value cannot be written as JSON: {error}") from error
+    return json.loads(text)
 
 
 def _takes_one_dict(function: Callable[..., Any]) -> bool:
