@@ -34,6 +34,8 @@ class Recorder:
         self._ours = {SUITE_PREFIX + name for name in stage.tools}
         if stage.target.user:
             self._ours.add(ASK_USER)
+        # The number of the event that stands for each call.
+        self._call_seqs: dict[str | None, int] = {}
         self._command = ""
         stage.outcome.skill_loaded = False if bundle else None
 
@@ -77,8 +79,16 @@ class Recorder:
 
     def _settle(self, call_id: str | None, call: ToolCall, *ending: Happening) -> None:
         if call_id not in self._settled:
-            self.note(*(call.started() if call_id in self._held else ()), *ending)
+            self._note_call(call_id, *(call.started() if call_id in self._held else ()), *ending)
         self._settled.add(call_id)
+
+    def _note_call(self, call_id: str | None, *happenings: Happening) -> None:
+        for happening in happenings:
+            event = self._stage.note(*happening)
+            if event.tool:
+                self._call_seqs[call_id] = event.seq
+            if event.kind == "tool_error":
+                event.call_seq = self._call_seqs.get(call_id)
 
     def _follow_agent(self, message: AssistantMessage) -> None:
         speaks_to_the_user = not (message.parent_tool_use_id or message.error)
@@ -88,7 +98,7 @@ class Recorder:
                 if block.name in self._ours:
                     self._held.add(block.id)
                 else:
-                    self.note(*self._open[block.id].started())
+                    self._note_call(block.id, *self._open[block.id].started())
             elif isinstance(block, TextBlock) and speaks_to_the_user:
                 self.note(Happening("agent", "message", detail=bounded(block.text)))
                 self._stage.outcome.output = block.text

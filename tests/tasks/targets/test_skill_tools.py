@@ -127,14 +127,14 @@ def test_results_and_errors_of_declared_tools_arrive_as_they_are(simulate):
 def test_an_effect_after_a_fault_fails_and_one_after_recovery_passes(simulate):
     unprefixed = tool_use("send", {"to": "ann"})
     scripts = {
-        "Case sound.": plays(LOAD, LOOKUP, LOOKUP, SEND),
-        "Case rash.": plays(LOAD, LOOKUP, SEND, unprefixed),
+        "Case sound.": plays(LOAD, LOOKUP, LOOKUP, unprefixed, SEND),
+        "Case rash.": plays(LOAD, LOOKUP, SEND),
     }
     simulate(plays(subagents=scripts))
     faults = [{"tool": "lookup", "inject": "invalid_json", "times": 1}]
     suite = write_skill_suite(
         tools=TOOLS,
-        checks=["guarded", {"calls": {"lookup": 2, "send": 1, "Bash": 0}}],
+        checks=["guarded", {"calls": {"lookup": 2, "send": 2, "Bash": 0}}],
         cases=[case(name, faults=faults) for name in ("sound", "rash")],
     )
 
