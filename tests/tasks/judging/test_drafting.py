@@ -3,6 +3,7 @@ import csv
 import json
 import signal
 import threading
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -100,7 +101,11 @@ def test_a_sampled_suite_keeps_its_ids_and_its_sample(simulate):
 
 
 def test_the_documents_are_cached_once_and_every_call_is_stored(simulate):
-    simulator = simulate(reply(SOUND))
+    def slowly(_):
+        time.sleep(0.3)  # Calls that start together then all miss the cache.
+        return reply(SOUND)
+
+    simulator = simulate(slowly)
 
     async def in_a_notebook():
         file = suite(questions("abcd"), "Refunds take 30 days. " + LONG_RULES)
@@ -170,7 +175,7 @@ def test_an_interrupt_keeps_what_was_finished(simulate):
     def player(request):
         if "Question b" in request.prompt:
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-            threading.Event().wait(0.5)
+            time.sleep(0.5)
         return reply(SOUND)
 
     simulate(player)
