@@ -77,7 +77,7 @@ class LiveRun:
         self.starting = asyncio.Lock()
         # Whether the shared prefix has yet to be written to the cache.
         self.cold = plan.runner.shares_prefix
-        self.mask = Mask([endpoint.key])
+        self.mask = Mask([endpoint.key], plan.suite, plan.related)
         self.archive = Archive(home, self.mask)
         # By case id, once the fixtures are frozen.
         self.fixtures: dict[str, Snapshot] = {}

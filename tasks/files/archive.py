@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 
 from nightcheck.schemas.errors import NightcheckError, Place
-from nightcheck.schemas.records import StoredFile
+from nightcheck.schemas.records import Outcome, StoredFile
 from nightcheck.tasks.files.fixtures import Source
 from nightcheck.tasks.files.tree import Changes, Entry, Tree
 from nightcheck.tasks.masking import Mask
@@ -46,9 +46,13 @@ class Archive:
         revision = store_blob(self._home, json.dumps(manifest).encode())
         return Snapshot(Tree(entries), revision, source.commit)
 
-    def store(self, changes: Changes) -> list[StoredFile]:
+    def store(self, changes: Changes, outcome: Outcome | None = None) -> list[StoredFile]:
+        """The files of a trial may repeat sensitive values from its `outcome` so far."""
+        if outcome:
+            self._mask.learn(outcome)
+        case_id = outcome.case_id if outcome else None
         return [
-            StoredFile(path=path) if entry is None else self._store(path, entry)
+            StoredFile(path=path) if entry is None else self._store(path, entry, case_id)
             for path, entry in changes.items()
         ]
 
@@ -63,9 +67,9 @@ class Archive:
     def changes(self, files: Iterable[StoredFile]) -> Changes:
         return {file.path: self._entry(file) if file.sha256 else None for file in files}
 
-    def _store(self, path: str, entry: Entry) -> StoredFile:
+    def _store(self, path: str, entry: Entry, case_id: str | None) -> StoredFile:
         original = entry.read()
-        data = self._mask.data(original)
+        data = self._mask.data(original, case_id)
         return StoredFile(
             path=path,
             sha256=store_blob(self._home, data),
