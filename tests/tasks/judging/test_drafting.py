@@ -101,11 +101,8 @@ def test_a_sampled_suite_keeps_its_ids_and_its_sample(simulate):
 
 
 def test_the_documents_are_cached_once_and_every_call_is_stored(simulate):
-    def slowly(_):
-        time.sleep(0.3)  # Calls that start together then all miss the cache.
-        return reply(SOUND)
-
-    simulator = simulate(slowly)
+    # Slow enough that calls which started together would all miss the cache.
+    simulator = simulate(reply(SOUND), latency=0.3)
 
     async def in_a_notebook():
         file = suite(questions("abcd"), "Refunds take 30 days. " + LONG_RULES)
