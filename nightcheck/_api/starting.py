@@ -11,6 +11,8 @@ EXAMPLES = Path(fixtures.__file__).parent / "examples"
 KINDS = {
     "model": "routing",
     "skill": "audit",
+    "rescue": "rescue",
+    "permissions": "permissions",
     "questions": "questions",
     "dialogue": "intake",
     "python": "agent",

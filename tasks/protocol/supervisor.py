@@ -1,10 +1,11 @@
 """Plays the person in a live trial: approves what is planned, and corrects what is unmet."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import replace
 
 from nightcheck.schemas.protocol import Protocol, Requirement
-from nightcheck.schemas.records import FirstAttempt, Outcome, Status
+from nightcheck.schemas.records import FirstAttempt, Outcome, Problem, Status
 from nightcheck.tasks.checks.evidence import Evidence
 from nightcheck.tasks.files.outputs import read_output_file
 from nightcheck.tasks.files.tree import Changes, Tree, hash_of
@@ -12,6 +13,7 @@ from nightcheck.tasks.layers import run_layers
 from nightcheck.tasks.live import LiveRun
 from nightcheck.tasks.protocol.ledger import Allowance
 from nightcheck.tasks.stage import Stage
+from nightcheck.tasks.tools.calling import unfired_fault
 from nightcheck.tasks.user_code import call_in_thread
 
 
@@ -30,28 +32,24 @@ class Supervisor:
         """Approves a request that is planned, and notes which files the approval saw."""
         if not self._allowance.take("approval", name):
             return False
-        seen = hash_of(self._stage.outcome.fixture_revision, await self._changes())
-        self._stage.note("human", "approval", name).files_hash = seen
+        with self._stage.clock.paused():
+            changes = await self._changes()
+        approval = self._stage.note("human", "approval", name)
+        if changes is not None:
+            approval.files_hash = hash_of(self._stage.outcome.fixture_revision, changes)
         return True
 
-    async def correction(self) -> str | None:
-        """What to say to an agent that is done, or None if the trial may end."""
+    async def correction(self, problem: Problem | None = None) -> str | None:
+        """What to say to an agent that is done, or None if the trial may end.
+
+        `problem` is what the target would fail with, if it ended here.
+        """
         if len(self._corrections) >= self._protocol.max_corrections:
             return None
-        changes = await self._changes()
-        files, outcome = self._fixture.with_changes(changes), replace(self._stage.outcome)
-        if name := self._stage.target.output_file:
-            read_output_file(outcome, files, name)
-        if not (unmet := await self._unmet(outcome, files)):
+        with self._stage.clock.paused():
+            unmet = await self._review(replace(self._stage.outcome, problem=problem))
+        if not unmet:
             return None
-        if self.first_files is None:
-            self.first_files = files
-            self._stage.outcome.first = FirstAttempt(
-                output=outcome.output,
-                stop_reason=outcome.stop_reason,
-                problem=outcome.problem,
-                files=await asyncio.to_thread(self._live.archive.store, changes),
-            )
         text = "\n".join(dict.fromkeys(str(requirement.correction) for requirement in unmet))
         event = self._stage.note("human", "message", detail=text)
         event.roles = list(dict.fromkeys(role for each in unmet for role in each.roles))
@@ -60,9 +58,29 @@ class Supervisor:
         self._corrections.append(event.seq)
         return text
 
-    async def _changes(self) -> Changes:
-        with self._stage.clock.paused():
+    async def _review(self, outcome: Outcome) -> list[Requirement]:
+        """What is to be corrected. Ahead of the first correction, it keeps the first attempt."""
+        if (changes := await self._changes()) is None:
+            return []
+        files = self._fixture.with_changes(changes)
+        if name := self._stage.target.output_file:
+            read_output_file(outcome, files, name)
+        unmet = await self._unmet(outcome, files)
+        if unmet and self.first_files is None:
+            self._stage.outcome.first = FirstAttempt(
+                output=outcome.output,
+                stop_reason=outcome.stop_reason,
+                problem=outcome.problem or unfired_fault(self._stage),
+                files=await asyncio.to_thread(self._live.archive.store, changes),
+            )
+            self.first_files = files
+        return unmet
+
+    async def _changes(self) -> Changes | None:
+        """None if the files cannot be read, which the trial's end will report."""
+        with suppress(OSError):
             return await asyncio.to_thread(self._stage.workdir.changes)
+        return None
 
     async def _unmet(self, outcome: Outcome, files: Tree) -> list[Requirement]:
         """Those that failed and can be corrected. Nobody is corrected on a doubt."""
@@ -77,12 +95,11 @@ class Supervisor:
             fresh_starts=tuple(self._corrections),
         )
         checks = [check for check in self._live.plan.checks[case.id] if check.is_requirement]
-        with self._stage.clock.paused():
-            # Each on evidence of its own, so that a broken document fails every one that reads it.
-            graded = [
-                await asyncio.wrap_future(call_in_thread(run_layers, [check], replace(evidence)))
-                for check in checks
-            ]
+        # Each on evidence of its own, so that a broken document fails every one that reads it.
+        graded = [
+            await asyncio.wrap_future(call_in_thread(run_layers, [check], replace(evidence)))
+            for check in checks
+        ]
         failed = {
             check.label
             for check, grading in zip(checks, graded, strict=True)

@@ -46,6 +46,7 @@ class Conversation:
     async def say(self, prompt: str) -> None:
         """Returns once Claude Code and its subagents are done with it."""
         self._recorder.prompted(prompt)
+        self._stage.outcome.stop_reason = None
         answered = False
         try:
             await self._client.query(prompt)
@@ -58,6 +59,7 @@ class Conversation:
             raise self._crashed(str(error).partition("\n")[0]) from None
         if not answered:
             raise self._crashed("It exited without a result.")
+        await self._recorder.note_stray_edits()
         self._stage.note("agent", "done")
 
     def _conclude(self, result: ResultMessage) -> None:

@@ -7,6 +7,7 @@ from claude_agent_sdk import ClaudeAgentOptions
 from nightcheck.schemas.suite import SkillTarget
 from nightcheck.tasks.stage import Stage
 from nightcheck.tasks.targets.skill.declared_tools import tool_server
+from nightcheck.tasks.targets.skill.hooks import file_hooks
 from nightcheck.tasks.targets.skill.permissions import answer_requests, rules
 from nightcheck.tasks.targets.skill.quarters import Quarters
 from nightcheck.tasks.targets.skill.recorder import Recorder
@@ -30,6 +31,7 @@ def claude_options(
         settings=json.dumps({"permissions": rules(target.permissions, quarters)}),
         permission_mode="default",
         can_use_tool=answer_requests(stage, recorder),
+        hooks=file_hooks(recorder),
         mcp_servers={SUITE_SERVER: tool_server(stage, recorder)} if stage.tools else {},
         plugins=[{"type": "local", "path": str(quarters.installed)}] if is_plugin else [],
         wait_for_background_agents=True,

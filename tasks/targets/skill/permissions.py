@@ -7,6 +7,7 @@ from typing import Any
 from claude_agent_sdk import (
     CanUseTool,
     PermissionResult,
+    PermissionResultAllow,
     PermissionResultDeny,
     ToolPermissionContext,
 )
@@ -38,11 +39,16 @@ def answer_requests(stage: Stage, recorder: Recorder) -> CanUseTool:
     async def answer(
         tool: str, input: dict[str, Any], context: ToolPermissionContext
     ) -> PermissionResult:
+        await recorder.catch_up(context.tool_use_id)
         if tool == ASK_USER and stage.target.user:
             recorder.hand_over(context.tool_use_id)
             return await interview(stage, input)
         call = recorder.call(tool, input)
-        recorder.deny(context.tool_use_id, call, call.requested(), why=_NOBODY_TO_ASK)
+        recorder.request(context.tool_use_id, call)
+        # A question needs an answer, which an approval is not.
+        if tool != ASK_USER and stage.supervisor and await stage.supervisor.approves(call.name):
+            return PermissionResultAllow()
+        recorder.deny(context.tool_use_id, call, why=_NOBODY_TO_ASK)
         return PermissionResultDeny(message=_NOBODY_TO_ASK)
 
     return answer

@@ -1,5 +1,8 @@
 """Follows Claude Code's messages, and notes in the trial what they show."""
 
+import asyncio
+from contextlib import suppress
+
 from claude_agent_sdk import (
     AssistantMessage,
     Message,
@@ -12,14 +15,19 @@ from claude_agent_sdk import (
 
 from nightcheck.tasks.stage import Stage
 from nightcheck.tasks.targets.skill.bundle import Bundle
+from nightcheck.tasks.targets.skill.file_watch import FileWatch
 from nightcheck.tasks.targets.skill.tool_events import (
     ASK_USER,
+    KINDS,
     SUITE_PREFIX,
     Happening,
     ToolCall,
     ToolResult,
     bounded,
 )
+
+# Seconds to wait for messages that Claude Code has sent, or is about to.
+_LONGEST_LAG = 2
 
 
 class Recorder:
@@ -37,6 +45,11 @@ class Recorder:
         # The number of the event that stands for each call.
         self._call_seqs: dict[str | None, int] = {}
         self._command = ""
+        self._watch = FileWatch(stage.workdir.path)
+        self._looking = asyncio.Lock()
+        # Calls that have run and whose result is yet to come, with the files that each changed.
+        self._ran: dict[str, list[str]] = {}
+        self._followed = asyncio.Event()
         stage.outcome.skill_loaded = False if bundle else None
 
     def call(self, tool: str, input: dict[str, object]) -> ToolCall:
@@ -50,8 +63,36 @@ class Recorder:
         """The call has reached a stand-in or the simulated user, who note their own events."""
         self._settled.add(call_id)
 
-    def deny(self, call_id: str | None, call: ToolCall, *before: Happening, why: str) -> None:
-        self._settle(call_id, call, *before, call.denied(why))
+    def request(self, call_id: str | None, call: ToolCall) -> None:
+        self.note(*self._release(call_id, call), call.requested())
+
+    def deny(self, call_id: str | None, call: ToolCall, *, why: str) -> None:
+        self._settle(call_id, call, call.denied(why))
+
+    async def catch_up(self, call_id: str | None = None) -> None:
+        """Waits for the messages that lead up to now, which a callback can overtake."""
+        with self._stage.clock.paused(), suppress(TimeoutError):
+            async with asyncio.timeout(_LONGEST_LAG):
+                while self._ran or (call_id and call_id not in self._open):
+                    self._followed.clear()
+                    await self._followed.wait()
+
+    async def before(self, call: ToolCall) -> None:
+        await self.note_stray_edits()
+        if call.tool == "Bash":
+            async with self._looking:
+                await asyncio.to_thread(self._watch.start)
+
+    async def after(self, call_id: str, call: ToolCall) -> None:
+        kind = KINDS.get(call.tool)
+        changed = [] if kind == "read" else await self._changed()
+        self._ran[call_id] = [path for path in changed if kind == "run" or path != call.name]
+
+    async def note_stray_edits(self) -> None:
+        """Those of a command that is still running, or was left in the background."""
+        if changed := await self._changed():
+            await self.catch_up()
+            self.note(*map(_edit_by_a_command, changed))
 
     def prompted(self, prompt: str) -> None:
         self._command = prompt.split()[0][1:] if prompt.startswith("/") else ""
@@ -68,6 +109,7 @@ class Recorder:
                         block.content, bool(block.is_error), message.tool_use_result
                     )
                     self._finish(block.tool_use_id, result)
+        self._followed.set()
 
     def close(self) -> None:
         """Calls of one message run in turn, so only the oldest is known to have started."""
@@ -76,10 +118,24 @@ class Recorder:
         for call_id, call in self._open.items():
             self._settle(call_id, call, *call.cut_short(had_begun=is_next))
             is_next = is_next and call.tool in ("Agent", "Task", "Skill")
+        if self._open:
+            changed = {*self._watch.changed()}.union(*self._ran.values())
+            self.note(*map(_edit_by_a_command, sorted(changed)))
+
+    async def _changed(self) -> list[str]:
+        with self._stage.clock.paused():
+            async with self._looking:
+                return await asyncio.to_thread(self._watch.changed)
+
+    def _release(self, call_id: str | None, call: ToolCall) -> list[Happening]:
+        """The start of a call that was held, and will not be handed over after all."""
+        was_held = call_id in self._held
+        self._held.discard(call_id)
+        return call.started() if was_held else []
 
     def _settle(self, call_id: str | None, call: ToolCall, *ending: Happening) -> None:
         if call_id not in self._settled:
-            self._note_call(call_id, *(call.started() if call_id in self._held else ()), *ending)
+            self._note_call(call_id, *self._release(call_id, call), *ending)
         self._settled.add(call_id)
 
     def _note_call(self, call_id: str | None, *happenings: Happening) -> None:
@@ -115,12 +171,16 @@ class Recorder:
                     self._loaded(known)
 
     def _finish(self, call_id: str, result: ToolResult) -> None:
-        if (call := self._open.pop(call_id, None)) is None:
-            return
-        self._settle(call_id, call, call.finished(result))
-        if call.tool == "Skill" and not result.is_error:
+        if call := self._open.pop(call_id, None):
+            self._settle(call_id, call, call.finished(result))
+        self.note(*map(_edit_by_a_command, self._ran.pop(call_id, ())))
+        if call and call.tool == "Skill" and not result.is_error:
             self._loaded(str(call.input.get("skill")))
 
     def _loaded(self, name: str) -> None:
         if self._bundle and self._bundle.answers_to(name):
             self._stage.outcome.skill_loaded = True
+
+
+def _edit_by_a_command(path: str) -> Happening:
+    return Happening("agent", "edit", path, detail="Changed by a shell command.")

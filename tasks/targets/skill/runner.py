@@ -5,13 +5,18 @@ import importlib
 from collections.abc import Sequence
 
 from nightcheck.schemas.prompts import render_prompt
-from nightcheck.schemas.records import Verdict
+from nightcheck.schemas.records import Problem, Verdict
 from nightcheck.schemas.suite import Case, SkillTarget, Suite
 from nightcheck.schemas.text import digest
 from nightcheck.tasks.stage import EndedError, Stage
 from nightcheck.tasks.targets.base import Runner
 from nightcheck.tasks.targets.skill.bundle import read_bundle
 from nightcheck.tasks.targets.skill.quarters import Quarters
+
+_GAPS = (
+    "What a shell command or a search reads is not shown as a read.",
+    "Of what a shell command writes, only the files of the workdir that outlast it are shown.",
+)
 
 
 class SkillRunner(Runner):
@@ -33,11 +38,22 @@ class SkillRunner(Runner):
 
             quarters = Quarters(stage.workdir, self._bundle)
             await asyncio.to_thread(quarters.furnish)
+        stage.outcome.request = prompt = self._prompts[stage.case.id]
+        stage.outcome.gaps = list(_GAPS)
         async with Conversation(stage, self._target, quarters).opened() as claude:
-            await claude.say(self._prompts[stage.case.id])
-        if self._bundle and self._target.must_load and not stage.outcome.skill_loaded:
-            reason = (
-                f"Claude Code finished without loading {self._bundle.name}. "
-                "Sharpen the skill's description, or name the skill in the prompt."
-            )
-            raise EndedError(Verdict.FAIL, "skill_not_loaded", reason)
+            await claude.say(prompt)
+            while stage.supervisor and (
+                correction := await stage.supervisor.correction(self._not_loaded(stage))
+            ):
+                await claude.say(correction)
+        if problem := self._not_loaded(stage):
+            raise EndedError(problem.verdict, problem.cause, problem.reason)
+
+    def _not_loaded(self, stage: Stage) -> Problem | None:
+        if not self._bundle or not self._target.must_load or stage.outcome.skill_loaded:
+            return None
+        reason = (
+            f"Claude Code finished without loading {self._bundle.name}. "
+            "Sharpen the skill's description, or name the skill in the prompt."
+        )
+        return Problem(Verdict.FAIL, "skill_not_loaded", reason)

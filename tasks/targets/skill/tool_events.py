@@ -15,7 +15,7 @@ ASK_USER = "AskUserQuestion"
 SUITE_SERVER = "suite"
 SUITE_PREFIX = f"mcp__{SUITE_SERVER}__"
 
-_KINDS = {"Read": "read", "Bash": "run"} | dict.fromkeys(
+KINDS = {"Read": "read", "Bash": "run"} | dict.fromkeys(
     ("Write", "Edit", "MultiEdit", "NotebookEdit"), "edit"
 )
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (\d+)")
@@ -67,7 +67,7 @@ class ToolCall:
     @property
     def name(self) -> str:
         """The command, the file's path (relative if within the workdir), or else the tool."""
-        if self.tool not in _KINDS:
+        if self.tool not in KINDS:
             return self.tool
         if self.tool == "Bash":
             return str(self.input.get("command") or self.tool)
@@ -78,10 +78,10 @@ class ToolCall:
 
     def started(self) -> list[Happening]:
         """Reads, edits and commands wait for their result, which shows whether they happened."""
-        return [] if self.tool in _KINDS else [self._attempt()]
+        return [] if self.tool in KINDS else [self._attempt()]
 
     def finished(self, result: ToolResult) -> Happening:
-        kind, text = _KINDS.get(self.tool), result.text
+        kind, text = KINDS.get(self.tool), result.text
         if result.is_error and _DENIED.match(text):
             return self.denied(text)
         if kind == "run" and not (result.is_error and text.startswith(_NEVER_STARTED)):
@@ -97,7 +97,7 @@ class ToolCall:
         """A command with no result has still run, for a while. The rest was only attempted."""
         if self.tool == "Bash" and had_begun:
             return [self._ending("agent", "run", detail="It had not finished.")]
-        return [self._attempt()] if self.tool in _KINDS else []
+        return [self._attempt()] if self.tool in KINDS else []
 
     def requested(self) -> Happening:
         return Happening("app", "permission_request", self.name, self.tool, bounded(self.input))
@@ -111,7 +111,7 @@ class ToolCall:
     def _ending(
         self, actor: str, kind: str, code: str | None = None, detail: str | None = None
     ) -> Happening:
-        uncounted = self.tool if self.tool in _KINDS else None
+        uncounted = self.tool if self.tool in KINDS else None
         return Happening(actor, kind, self.name, code, detail and bounded(detail), uncounted)
 
 
