@@ -15,6 +15,7 @@ from nightcheck.tasks.checks import build_check, identity
 from nightcheck.tasks.checks.base import Check, Surroundings
 from nightcheck.tasks.files.fixtures import Source, find_fixture
 from nightcheck.tasks.files.giveaways import giveaway_warnings
+from nightcheck.tasks.masking import Mask
 from nightcheck.tasks.model.prices import Prices
 from nightcheck.tasks.protocol.soundness import unreadable_requirements
 from nightcheck.tasks.targets import build_runner
@@ -97,6 +98,11 @@ class Plan:
 
     def warnings(self) -> Iterator[str]:
         yield from self.suite.warnings
+        if self.suite.sensitive:
+            mask = Mask(suite=self.suite)
+            exposed = (c for c in self.cases.values() if mask.text(c.id, c.id) != c.id)
+            if first := next(exposed, None):
+                yield f"{first.place}: The id holds a sensitive value, and ids are never masked."
         yield from unreadable_requirements(self.cases, self.checks, self.fixtures)
         yield from giveaway_warnings(
             self.suite, self.cases.values(), self.fixtures, self.target.output_file

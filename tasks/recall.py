@@ -6,6 +6,7 @@ from nightcheck.schemas.records import Outcome, Problem, StoredFile, TrialKey, V
 from nightcheck.tasks.checks.evidence import Evidence, UnknownFiles
 from nightcheck.tasks.files.tree import Tree
 from nightcheck.tasks.live import LiveRun
+from nightcheck.tasks.masking import MASK
 
 
 def recall(live: LiveRun, outcomes: Mapping[TrialKey, Outcome], key: TrialKey) -> Evidence:
@@ -19,6 +20,8 @@ def recall(live: LiveRun, outcomes: Mapping[TrialKey, Outcome], key: TrialKey) -
         outcome.problem = Problem(Verdict.ERROR, "unknown_evidence", reason)
 
     def with_changes(files: list[StoredFile]) -> Tree:
+        if any(MASK in file.path for file in files):
+            return UnknownFiles()
         return fixture.with_changes(live.archive.changes(files))
 
     live.record(outcome)

@@ -30,6 +30,7 @@ async def run_trial(live: LiveRun, key: TrialKey, workdir: Workdir | None) -> Ev
         fixture_revision=snapshot.revision if snapshot else None,
         fixture_commit=snapshot.commit if snapshot else None,
     )
+    live.mask.watch(outcome)
     stage = Stage(case, outcome, live.gateway, live.spawn, plan.target, plan.tools, workdir)
     if workdir and plan.suite.protocol:
         stage.supervisor = Supervisor(live, stage, plan.suite.protocol)
@@ -82,6 +83,6 @@ def _keep_files(live: LiveRun, workdir: Workdir, outcome: Outcome) -> Changes:
         reason = f"The files of the workdir could not be kept: {error}."
         outcome.problem = outcome.problem or Problem(Verdict.ERROR, "files_not_kept", reason)
         return {}
-    outcome.files = live.archive.store(changes)
+    outcome.files = live.archive.store(changes, outcome)
     outcome.files_hash = hash_of(outcome.fixture_revision, changes)
     return changes

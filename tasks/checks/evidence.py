@@ -1,5 +1,6 @@
 """What a check may look at. In every method, `file` names a file of the workdir, or the output."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ T = TypeVar("T")
 
 MISSHAPEN = "The document failed the shape layer."
 _MASKED = "It needs a value that was masked before it was stored."
+_MASKED_KEY = re.compile(re.escape(MASK) + r'(?:[^"\\]|\\.)*":')
 
 
 class UnreadableError(Exception):
@@ -87,8 +89,13 @@ class Evidence:
         return self.unmasked(self._document(file))
 
     def find(self, path: JsonPath, file: str | None = None) -> list[Match]:
-        # A filter looks at more than it matches.
-        matches = path.find(self.document(file) if "?" in str(path) else self._document(file))
+        document = self._document(file)
+        # A filter or an inner path looks at more than it matches, and a masked key may be the
+        # one that the path names.
+        looks_further = "?" in str(path) or "[$" in str(path)
+        if self.stored and (looks_further or _MASKED_KEY.search(as_text(document))):
+            self.unmasked(document)
+        matches = path.find(document)
         return [Match(match.parts, self.unmasked(match.value)) for match in matches]
 
     @property

@@ -71,7 +71,9 @@ class Supervisor:
                 output=outcome.output,
                 stop_reason=outcome.stop_reason,
                 problem=outcome.problem or unfired_fault(self._stage),
-                files=await asyncio.to_thread(self._live.archive.store, changes),
+                files=await asyncio.to_thread(
+                    self._live.archive.store, changes, self._stage.outcome
+                ),
             )
             self.first_files = files
         return unmet

@@ -13,7 +13,7 @@ from nightcheck.schemas.records import Call, Outcome, Problem, Role, Verdict
 from nightcheck.schemas.text import quoted, shorten
 from nightcheck.tasks.masking import MASK, Mask
 from nightcheck.tasks.model.stream import assemble
-from support.suites import MODEL, column, run_directly, write_files, write_suite
+from support.suites import MODEL, cli, column, run_directly, write_files, write_suite
 
 CARD = "4929176033815527"
 NAME = 'Zoë  "Zed" O\'Quill\\Marsh'
@@ -207,3 +207,46 @@ def test_no_value_is_stored_yet_live_checks_see_it_and_a_regrade_cannot_tell(sim
         assert f"{kept} {MASK}" in stored
     for response in column("select response from calls"):
         assert assemble(response.encode())["content"][0]["text"] == f"Is {MASK} good?"
+
+
+PASSING_ON = f"""
+import json
+
+def lookup():
+    return {{"card": "{CARD}"}}
+
+def run(trial):
+    card = json.loads(trial.call_tool("lookup"))["card"]
+    if trial.case_id == "model":
+        asked = [{{"role": "user", "content": card}}]
+        trial.client.messages.create(model="{MODEL}", max_tokens=9, messages=asked)
+    (trial.workdir / f"{{card}}.txt").write_text(card)
+    return {{card: "paid"}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("case_id", "check"),
+    [
+        ("model", {"value": {"at": f"$['{CARD}']", "equals": "paid"}}),
+        ("file", {"files": {"exist": [f"{CARD}.txt"]}}),
+    ],
+)
+def test_a_tool_result_that_is_passed_on_bare_is_masked(simulate, case_id, check):
+    simulate("fine")
+    write_files(".", {"agent.py": PASSING_ON})
+    suite = write_suite(
+        target={"kind": "python", "call": "agent:run"},
+        tools={"lookup": {"python": "agent:lookup"}},
+        sensitive=["card"],
+        cases=[{"id": case_id, "input": "x", "checks": [check]}],
+    )
+    assert run_directly(suite)["passed"] == 1
+    assert CARD not in all_that_is_stored()
+    assert nightcheck.regrade(direct=True)["runs"][0]["errors"] == 1
+
+
+def test_an_id_that_holds_a_value_gets_a_warning():
+    cases = [{"id": f"pay-{CARD}", "input": {"card": CARD}, "expected": "x"}]
+    ran = cli("validate", write_suite(cases=cases, sensitive=["card"]))
+    assert "The id holds a sensitive value" in ran.said
