@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from nightcheck._api.history import drift, report
     from nightcheck._api.mutating import mutate
     from nightcheck._api.querying import sql
+    from nightcheck._api.recording import record
     from nightcheck._api.regrading import regrade
     from nightcheck._api.running import nightly, run
     from nightcheck._api.starting import init
@@ -32,6 +33,7 @@ __all__ = [
     "init",
     "mutate",
     "nightly",
+    "record",
     "regrade",
     "report",
     "run",
@@ -51,6 +53,7 @@ _MODULES = {
     "init": "_api.starting",
     "mutate": "_api.mutating",
     "nightly": "_api.running",
+    "record": "_api.recording",
     "regrade": "_api.regrading",
     "report": "_api.history",
     "run": "_api.running",

@@ -24,6 +24,11 @@ class Totals:
     passed: int
     failed: int
     errors: int
+    # None in a file from before there were protocols, where the end is the first attempt.
+    final_passed: int | None
+    final_failed: int | None
+    final_errors: int | None
+    corrections: int | None
     cases: int
     effective_cases: float | None
     median_seconds: float | None

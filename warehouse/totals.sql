@@ -13,6 +13,10 @@ with
             count(*) filter (verdict = 'pass') as passed,
             count(*) filter (verdict = 'fail') as failed,
             count(*) filter (verdict = 'error') as errors,
+            count(*) filter (final_verdict = 'pass') as final_passed,
+            count(*) filter (final_verdict = 'fail') as final_failed,
+            count(*) filter (final_verdict = 'error') as final_errors,
+            coalesce(sum(corrections), 0)::bigint as corrections,
             count(distinct case_id) as cases,
             median(seconds) filter (verdict != 'error') as median_seconds
         from run_trials

@@ -24,6 +24,7 @@ COMMANDS = (
     "nightly",
     "drift",
     "report",
+    "record",
     "sql",
     "ui",
     "simulate",

@@ -23,6 +23,7 @@ def _blocks(summary: Summary) -> Iterator[str]:
         yield f"> {wording.SIMULATED}"
     alerts = [f"Alert: {one_line(alert.message, 2000)}" for alert in summary.alerts]
     yield "\n".join(f"- {_escape(line)}" for line in alerts + wording.objections(summary))
+    yield _escape(wording.rescue(summary) or "")
     yield _table(("Figure", "Value", "Detail"), wording.figures(summary))
     yield from map(_escape, wording.notes(summary))
     if summary.worst:

@@ -11,13 +11,13 @@ from nightcheck.warehouse.runs import find_run
 class Source:
     def __init__(self, home: Home, connection: Connection, run_id: str) -> None:
         self.home = home
-        self._connection = connection
+        self.connection = connection
         self._run_id = run_id
         [self.run] = self.ask("select * from runs where run_id = $run_id")
 
     def ask(self, sql: str, **params: object) -> list[Row]:
         """The rows of a query in which `$run_id` is this run."""
-        return self._connection.query(sql, {"run_id": self._run_id, **params})
+        return self.connection.query(sql, {"run_id": self._run_id, **params})
 
 
 @contextmanager

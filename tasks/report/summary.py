@@ -9,6 +9,7 @@ from nightcheck.schemas.suite import Gate
 from nightcheck.tasks.report.cache import diagnose_cache
 from nightcheck.tasks.report.cases import CaseResult, Cause, root_causes, worst_cases
 from nightcheck.tasks.report.gates import apply_gate
+from nightcheck.tasks.report.rescues import Rescues, read_rescues
 from nightcheck.tasks.report.source import Source, open_run
 from nightcheck.warehouse.home import Home
 
@@ -53,6 +54,8 @@ class Summary:
     unpriced_models: list[str]
     # Calls that were sent and got no response, so that their cost is not known.
     unanswered_calls: int
+    # None without a protocol.
+    rescues: Rescues | None
 
 
 def summarize(home: Home, run_id: str) -> Summary:
@@ -79,5 +82,6 @@ def read_summary(source: Source) -> Summary:
         exit_code=exit_code,
         cache_diagnosis=diagnose_cache(source),
         unanswered_calls=source.ask(_UNANSWERED)[0]["calls"],
+        rescues=read_rescues(source),
         unpriced_models=[row["model"] for row in source.ask(_UNPRICED)],
     )

@@ -69,6 +69,8 @@ def _print_errors(summary: Summary, console: Console) -> None:
 
 def _print_figures(summary: Summary, console: Console) -> None:
     console.print()
+    if rescue := wording.rescue(summary):
+        _hang(console, Text(), Text(rescue, "bold"))
     for label, value, detail in wording.figures(summary):
         body = Text.assemble((value, "bold"), f"  {detail}")
         _hang(console, Text(label.ljust(_FIGURE_INDENT)), body)

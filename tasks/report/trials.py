@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from nightcheck.tasks.report.files import inline_text
 from nightcheck.tasks.report.formats import dollars
+from nightcheck.tasks.report.records import Key, packed_record, read_records
 from nightcheck.tasks.report.source import Source
 from nightcheck.tasks.report.texts import Texts
 
@@ -29,11 +30,14 @@ PARTS = {
         "check_results", "attempt, layer, check_name, status, message", "attempt desc", ("message",)
     ),
     "rulings": Part(
-        "rulings", "check_name, fact, stated, quote", "check_name, number", ("fact", "quote")
+        "rulings",
+        "attempt, check_name, fact, stated, quote",
+        "attempt desc, check_name, number",
+        ("fact", "quote"),
     ),
     "events": Part("events", "seq, actor, kind, name, code, detail, emitted", "seq", ("detail",)),
     "files": Part(
-        "files",
+        "(select * from files where attempt = 'final')",
         "path, sha256, size, link, masked, count(*) over (partition by case_id, repeat) as total",
         "path",
         ("text",),
@@ -60,8 +64,6 @@ order by verdict = 'pass', row_number() over (partition by case_id, verdict orde
 limit $limit
 """
 
-Key = tuple[str, int]
-
 
 def full_trials(source: Source, case_ids: list[str], texts: Texts) -> Iterator[tuple[Key, Any]]:
     """As many trials of these cases as the page has room for, the most telling first."""
@@ -70,6 +72,7 @@ def full_trials(source: Source, case_ids: list[str], texts: Texts) -> Iterator[t
         keys = [(row["case_id"], row["repeat"]) for row in chosen[start : start + _BATCH]]
         trials = _rows_by_trial(source, _TRIAL, keys)
         rows = {name: _rows_by_trial(source, part, keys) for name, part in PARTS.items()}
+        records = read_records(source, keys)
         for key in keys:
             if texts.size > MOST_TEXT:
                 return
@@ -80,6 +83,8 @@ def full_trials(source: Source, case_ids: list[str], texts: Texts) -> Iterator[t
             ]
             for name, part in PARTS.items():
                 trial[name] = [_packed(row, part, texts) for row in rows[name][key]]
+            if key in records:
+                trial["record"] = packed_record(records[key], texts)
             yield key, trial
 
 

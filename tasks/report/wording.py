@@ -79,9 +79,29 @@ def reach(cause: Cause) -> str:
 
 
 def figures(summary: Summary) -> list[Figure]:
+    found = [_pass_rate(summary)]
+    if summary.rescues:
+        found = [found[0]._replace(label="Unassisted"), _assisted(summary), _corrections(summary)]
     if not summary.stats["calls"]:
-        return [_pass_rate(summary)]
-    return [_pass_rate(summary), _calls(summary), _cost(summary), _cache_hits(summary)]
+        return found
+    return [*found, _calls(summary), _cost(summary), _cache_hits(summary)]
+
+
+def rescue(summary: Summary) -> str | None:
+    """Under a protocol: the sentence of a single trial, or what needs rescue most."""
+    if not summary.rescues:
+        return None
+    if said := summary.rescues.conclusion:
+        return f"{said[0].upper()}{said[1:]}."
+    worst = next(iter(summary.rescues.requirements), None)
+    if not worst or not worst["unmet_at_first"]:
+        return None
+    unknown = f", unknown in {worst['unknown_at_first']:,}" if worst["unknown_at_first"] else ""
+    return (
+        f'"{one_line(worst["requirement"], 120)}" needs rescue most: unmet at first in '
+        f"{worst['unmet_at_first']:,} of {counted(worst['trials'], 'trial')}{unknown}, "
+        f"rescued in {worst['rescued']:,}."
+    )
 
 
 def notes(summary: Summary) -> list[str]:
@@ -115,6 +135,26 @@ def _pass_rate(summary: Summary) -> Figure:
     spread = interval(stats["ci_low"], stats["ci_high"])
     detail = f"{spread}, {stats['passed']:,} of {judged:,} passed, {errors}"
     return Figure("Pass rate", percent(stats["pass_rate"]), detail)
+
+
+def _assisted(summary: Summary) -> Figure:
+    stats = summary.stats
+    passed, errors = stats["final_passed"], counted(stats["final_errors"], "error")
+    judged = passed + stats["final_failed"]
+    if judged == 0:
+        return Figure("Assisted", "unknown", f"no trial judged, {errors}")
+    if judged == 1:
+        return Figure("Assisted", "passed" if passed else "failed", f"one trial judged, {errors}")
+    detail = f"{passed:,} of {judged:,} passed in the end, {errors}"
+    return Figure("Assisted", percent(stats["final_pass_rate"]), detail)
+
+
+def _corrections(summary: Summary) -> Figure:
+    total = f"{summary.stats['corrections']:,}"
+    if summary.stats["trials"] < 2:
+        return Figure("Corrections", total)
+    per_trial = f"{summary.stats['corrections_per_trial']:.3g}"
+    return Figure("Corrections", per_trial, f"per trial, {total} in all")
 
 
 def _calls(summary: Summary) -> Figure:

@@ -8,7 +8,11 @@ with counts as (
         count(*) as trials,
         count(*) filter (verdict = 'pass') as passed,
         count(*) filter (verdict = 'fail') as failed,
-        count(*) filter (verdict = 'error') as errors
+        count(*) filter (verdict = 'error') as errors,
+        count(*) filter (final_verdict = 'pass') as final_passed,
+        count(*) filter (final_verdict = 'fail') as final_failed,
+        count(*) filter (final_verdict = 'error') as final_errors,
+        coalesce(sum(corrections), 0)::bigint as corrections
     from stored.trials
     group by run_id, suite, case_id
 ),
@@ -18,5 +22,7 @@ rates as (
 select
     *,
     wilson_low(pass_rate, passed + failed) as ci_low,
-    wilson_high(pass_rate, passed + failed) as ci_high
+    wilson_high(pass_rate, passed + failed) as ci_high,
+    final_passed / nullif(final_passed + final_failed, 0) as final_pass_rate,
+    corrections / trials as corrections_per_trial
 from rates

@@ -2,7 +2,15 @@
 -- The interval is for the pass rate on cases like these. Repeats of one case tend to agree, so
 -- it is Wilson's at 95% with each case, not each trial, as one observation.
 with totals as (
-    select *, passed / nullif(passed + failed, 0) as pass_rate from stored.totals
+    select
+        * replace (
+            coalesce(final_passed, passed) as final_passed,
+            coalesce(final_failed, failed) as final_failed,
+            coalesce(final_errors, errors) as final_errors,
+            coalesce(corrections, 0) as corrections
+        ),
+        passed / nullif(passed + failed, 0) as pass_rate
+    from stored.totals
 )
 select
     r.run_id,
@@ -25,6 +33,12 @@ select
     wilson_low(t.pass_rate, t.effective_cases) as ci_low,
     wilson_high(t.pass_rate, t.effective_cases) as ci_high,
     t.errors / nullif(t.trials, 0) as error_rate,
+    coalesce(t.final_passed, 0) as final_passed,
+    coalesce(t.final_failed, 0) as final_failed,
+    coalesce(t.final_errors, 0) as final_errors,
+    t.final_passed / nullif(t.final_passed + t.final_failed, 0) as final_pass_rate,
+    coalesce(t.corrections, 0) as corrections,
+    t.corrections / nullif(t.trials, 0) as corrections_per_trial,
     t.median_seconds,
     coalesce(t.calls, 0) as calls,
     coalesce(t.target_calls, 0) as target_calls,

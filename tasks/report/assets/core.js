@@ -34,6 +34,13 @@ function block(text) {
   return el("pre", {}, text || quiet(text === "" ? "(empty)" : "(none)"));
 }
 
+// Under a protocol, rows are stored for both attempts, even where nothing changed between them.
+function distinctAttempts(rows) {
+  const of = (wanted) => rows.filter(({ attempt }) => attempt === wanted);
+  const told = (wanted) => of(wanted).map((row) => JSON.stringify({ ...row, attempt: 0 })).sort().join();
+  return told("first") === told("final") ? of("first") : rows;
+}
+
 // A disclosure whose content is built when it is first opened.
 function fold(properties, summary, build) {
   const node = el("details", properties, summary);

@@ -71,6 +71,7 @@ function trialDetail(item, repeat, verdict) {
   if (!trial) return [heading, leftOut(item, repeat)];
   return [
     heading,
+    recordOf(trial),
     trial.reason == null ? null : el("p", {}, textAt(trial.reason)),
     panel("Output", block(textAt(trial.output))),
     ...trialPanels.map((draw) => draw(trial)),

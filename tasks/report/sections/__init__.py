@@ -6,12 +6,13 @@ data as `section`. One that gathers None is left out.
 
 from collections.abc import Callable
 
-from nightcheck.tasks.report.sections import about, cases, causes, faults, verdict
+from nightcheck.tasks.report.sections import about, cases, causes, faults, requirements, verdict
 from nightcheck.tasks.report.source import Source
 from nightcheck.tasks.report.summary import Summary
 
 SECTIONS: dict[str, Callable[[Source, Summary], object]] = {
     "verdict": verdict.gather,
+    "requirements": requirements.gather,
     "causes": causes.gather,
     "faults": faults.gather,
     "cases": cases.gather,

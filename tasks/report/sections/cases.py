@@ -33,7 +33,7 @@ left join (
 
 _FACTS = """
 select case_id, check_name, fact, count(*) filter (not stated) as missed, count(*) as ruled
-from rulings where run_id = $run_id
+from rulings where run_id = $run_id and attempt = 'first'
 group by case_id, check_name, number, fact order by check_name, number
 """
 

@@ -1,6 +1,6 @@
 trialPanels.push(({ checks }) => {
   if (!checks.length) return null;
-  return panel("Checks", lines(checks.map((check) => [
+  return panel("Checks", lines(distinctAttempts(checks).map((check) => [
     chip(check.status),
     el("span", {},
       el("b", {}, check.check_name), " ",
