@@ -59,8 +59,7 @@ class Conversation:
             raise self._crashed(str(error).partition("\n")[0]) from None
         if not answered:
             raise self._crashed("It exited without a result.")
-        await self._recorder.note_stray_edits()
-        self._stage.note("agent", "done")
+        await self._recorder.done()
 
     def _conclude(self, result: ResultMessage) -> None:
         if result.subtype == "error_max_turns":

@@ -78,7 +78,7 @@ class Recorder:
                     await self._followed.wait()
 
     async def before(self, call: ToolCall) -> None:
-        await self.note_stray_edits()
+        await self._note_stray_edits()
         if call.tool == "Bash":
             async with self._looking:
                 await asyncio.to_thread(self._watch.start)
@@ -88,7 +88,11 @@ class Recorder:
         changed = [] if kind == "read" else await self._changed()
         self._ran[call_id] = [path for path in changed if kind == "run" or path != call.name]
 
-    async def note_stray_edits(self) -> None:
+    async def done(self) -> None:
+        self._note_edits(await self._changed())
+        self.note(Happening("agent", "done"))
+
+    async def _note_stray_edits(self) -> None:
         """Those of a command that is still running, or was left in the background."""
         if changed := await self._changed():
             await self.catch_up()
@@ -119,8 +123,12 @@ class Recorder:
             self._settle(call_id, call, *call.cut_short(had_begun=is_next))
             is_next = is_next and call.tool in ("Agent", "Task", "Skill")
         if self._open:
-            changed = {*self._watch.changed()}.union(*self._ran.values())
-            self.note(*map(_edit_by_a_command, sorted(changed)))
+            self._note_edits(self._watch.changed())
+
+    def _note_edits(self, changed: list[str]) -> None:
+        """These, and those of the calls whose result never came."""
+        self.note(*map(_edit_by_a_command, sorted({*changed}.union(*self._ran.values()))))
+        self._ran.clear()
 
     async def _changed(self) -> list[str]:
         with self._stage.clock.paused():
