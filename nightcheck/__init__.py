@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from nightcheck._api.demonstration import demo
     from nightcheck._api.drafting import draft
     from nightcheck._api.history import drift, report
+    from nightcheck._api.importing import import_results
     from nightcheck._api.mutating import mutate
     from nightcheck._api.querying import sql
     from nightcheck._api.recording import record
@@ -30,6 +31,7 @@ __all__ = [
     "demo",
     "draft",
     "drift",
+    "import_results",
     "init",
     "mutate",
     "nightly",
@@ -50,6 +52,7 @@ _MODULES = {
     "demo": "_api.demonstration",
     "draft": "_api.drafting",
     "drift": "_api.history",
+    "import_results": "_api.importing",
     "init": "_api.starting",
     "mutate": "_api.mutating",
     "nightly": "_api.running",

@@ -1,9 +1,9 @@
-"""Evidence from a folder of outputs, with no target run."""
+"""Evidence from a folder of outputs or a recorded run, with no target run."""
 
 from nightcheck.schemas.errors import NightcheckError, Place
 from nightcheck.schemas.records import Outcome
 from nightcheck.schemas.suite import Case
-from nightcheck.tasks.checks.evidence import Evidence
+from nightcheck.tasks.checks.evidence import Evidence, UnknownFiles
 from nightcheck.tasks.files.fixtures import existing_folder
 from nightcheck.tasks.files.outputs import read_output_file
 from nightcheck.tasks.files.tree import Tree
@@ -28,8 +28,7 @@ def golden_evidence(plan: Plan) -> dict[str, Evidence]:
 
 def evidence_from(plan: Plan, case: Case, written: Tree, place: Place) -> Evidence:
     """As if the target had written these files over the case's fixture."""
-    source = plan.fixtures.get(case.id)
-    fixture = source.tree if source else Tree()
+    fixture = _fixture(plan, case.id)
     files = fixture.with_changes(written.entries)
     outcome = Outcome(case_id=case.id, repeat=1, events_recorded=False)
     if name := output_name(plan, written):
@@ -39,6 +38,28 @@ def evidence_from(plan: Plan, case: Case, written: Tree, place: Place) -> Eviden
             "The folder of outputs is empty. Put the target's output in it.", place
         )
     return Evidence(case, outcome, fixture, files, name)
+
+
+def recorded_evidence(plan: Plan, outcome: Outcome, written: Tree | None) -> Evidence:
+    """A record's events, with the files that it wrote if those were kept."""
+    case, fixture = plan.cases[outcome.case_id], _fixture(plan, outcome.case_id)
+    name = plan.target.output_file
+    if name:
+        outcome.output = None
+    if written is None:
+        return Evidence(case, outcome, fixture, UnknownFiles(), name)
+    files = fixture.with_changes(written.entries)
+    # A file that merely happens to be the only one does not stand for a conversation's output.
+    name = name or next((each for each in _OUTPUT_NAMES if each in written.entries), None)
+    if name:
+        read_output_file(outcome, files, name)
+    outcome.files_recorded = True
+    return Evidence(case, outcome, fixture, files, name)
+
+
+def _fixture(plan: Plan, case_id: str) -> Tree:
+    source = plan.fixtures.get(case_id)
+    return source.tree if source else Tree()
 
 
 def output_name(plan: Plan, written: Tree) -> str | None:

@@ -21,6 +21,7 @@ COMMANDS = (
     "regrade",
     "draft",
     "calibrate",
+    "import",
     "nightly",
     "drift",
     "report",

@@ -1,13 +1,16 @@
-"""run the free layers on golden files or a folder of outputs, with no model"""
+"""run the free layers on golden files, a folder of outputs or a recorded run, with no model"""
 
+import re
 import sys
 from argparse import ArgumentParser, Namespace
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import redirect_stdout
 
 import nightcheck
 from nightcheck._api.arguments import Answer
 from nightcheck.cli.common import add_json, conclude
+from nightcheck.schemas.text import shorten
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -15,30 +18,83 @@ def declare(parser: ArgumentParser) -> None:
     add("suite", metavar="SUITE", help="a suite file, YAML or JSON")
     add("--case", action="append", metavar="ID", help="only this case; can be given again")
     add("--outputs", metavar="DIR", help="check this folder, in place of the case's golden one")
+    add("--events", metavar="FILE", help="check a record: events, a transcript or chat messages")
+    add("--relabel", metavar="FILE", help="new labels for the record's events, by their numbers")
     add_json(parser)
 
 
 def main(arguments: Namespace) -> int:
     with redirect_stdout(sys.stderr):
-        answer = nightcheck.check(arguments.suite, case=arguments.case, outputs=arguments.outputs)
+        answer = nightcheck.check(
+            arguments.suite,
+            case=arguments.case,
+            outputs=arguments.outputs,
+            events=arguments.events,
+            relabel=arguments.relabel,
+        )
     return conclude(arguments, answer, _tell)
 
 
 def _tell(answer: Answer) -> None:
     from nightcheck.tasks.report.formats import one_line
 
-    for trial in answer["trials"]:
-        counts = Counter(each["status"] for each in trial["checks"])
-        tally = ", ".join(f"{count} {status}" for status, count in counts.items())
-        print(f"{trial['verdict'].upper():5}  {one_line(trial['case_id'])}  ({tally})")
-        told = [each for each in trial["checks"] if each["status"] not in ("pass", "skipped")]
-        for each in told:
-            print(f"  {each['status']} in {each['layer']}: {one_line(each['check_name'])}")
-            for line in (each["message"] or "").splitlines():
-                print(f"    {one_line(line, 1000)}")
-        if trial["reason"] and not told:
-            print(f"  {one_line(trial['reason'])}")
-    if answer["unchecked"]:
-        print(
-            f"Not checked, for want of a golden folder: {one_line(', '.join(answer['unchecked']))}"
-        )
+    trials = answer["trials"]
+    lines = [line for trial in trials for line in (*_verdicts(trial), *_ledger(trial))]
+    gaps = dict.fromkeys(gap for trial in trials for gap in trial["gaps"])
+    lines += (f"Known gap: {gap}" for gap in gaps)
+    if unchecked := answer["unchecked"]:
+        lines.append(f"Not checked, for want of a golden folder: {', '.join(unchecked)}")
+    for line in lines:
+        # Records and outputs may hold anything. Only the spaces that lay the line out are kept.
+        print(re.sub(r"[^ ]+", lambda word: one_line(word[0], 1000), line[:1000]))
+
+
+def _verdicts(trial: Answer) -> Iterator[str]:
+    first = [each for each in trial["checks"] if each["attempt"] == "first"]
+    final = [each for each in trial["checks"] if each["attempt"] == "final"]
+    name = trial["case_id"] + (f", repeat {trial['repeat']}" if trial["repeat"] > 1 else "")
+    yield f"{trial['verdict'].upper():5}  {name}  ({_tally(first)})"
+    if final:
+        end = trial["first_attempt_end"]
+        yield f"  The first attempt ended at event {end}: {trial['verdict']}."
+    findings = list(_findings(first))
+    if trial["reason"] and (not findings or trial["cause"] == "corrected"):
+        yield f"  {trial['reason']}"
+    yield from findings
+    if final:
+        yield f"  At the end: {trial['final_verdict']} ({_tally(final)})."
+        changed = [each for each in final if each | {"attempt": "first"} not in first]
+        yield from _findings(changed)
+        if trial["final_reason"] not in (None, trial["reason"]) and not any(_findings(final)):
+            yield f"  {trial['final_reason']}"
+
+
+def _tally(checks: list[Answer]) -> str:
+    counts = Counter(each["status"] for each in checks)
+    return ", ".join(f"{count} {status}" for status, count in counts.items())
+
+
+def _findings(checks: list[Answer]) -> Iterator[str]:
+    for each in checks:
+        if each["status"] not in ("pass", "skipped"):
+            yield f"  {each['status']} in {each['layer']}: {each['check_name']}"
+            yield from (f"    {line}" for line in (each["message"] or "").splitlines())
+
+
+def _ledger(trial: Answer) -> Iterator[str]:
+    events = {event["seq"]: event for event in trial["events"]}
+    if trial["interventions"]:
+        yield "  What a person did:"
+    for each in trial["interventions"]:
+        event = events[each["seq"]]
+        words = shorten(event["name"] or event["detail"] or "")
+        notes = [
+            f"{'planned' if each['planned'] else 'corrective'} {each['kind']}",
+            *(role for role in each["roles"] if role not in (each["kind"], "correction")),
+            *(f'repairs "{name}"' for name in each["repairs"]),
+            *(["stale, since the files changed after it"] if each["stale"] else []),
+        ]
+        yield f"    event {each['seq']}: {', '.join(notes)}" + (words and f": {words}")
+    for event in events.values():
+        if event["relabelled"]:
+            yield f"  Event {event['seq']} was relabelled. Its {event['relabelled']}"

@@ -1,0 +1,1 @@
+"""Reads results and recorded runs that were made elsewhere."""

@@ -1,0 +1,63 @@
+"""Tells a file's format by its content."""
+
+from collections.abc import Sequence
+
+from pydantic import StrictBool
+
+from nightcheck.schemas.errors import NightcheckError
+from nightcheck.schemas.options import Options
+from nightcheck.schemas.validation import validated
+from nightcheck.tasks.importing.chat import MESSAGE_KEYS, read_conversation, read_messages
+from nightcheck.tasks.importing.claude import read_transcript
+from nightcheck.tasks.importing.events import read_events
+from nightcheck.tasks.importing.recording import Recording
+from nightcheck.tasks.importing.rows import Row
+from nightcheck.tasks.model.prices import Prices
+
+_NOT_COMPLETE = "The record is not known to be complete."
+
+
+class _Header(Options):
+    complete: StrictBool
+
+
+def holds_trials(rows: Sequence[Row]) -> bool:
+    first = rows[0]
+    return _has(first, "verdict", "suite", "run") and not _has(first, "actor", *MESSAGE_KEYS)
+
+
+def read_recordings(rows: Sequence[Row], prices: Prices) -> list[Recording]:
+    complete = False
+    if _has(rows[0], "complete") and not _has(rows[0], "actor", *MESSAGE_KEYS):
+        header, *rows = rows
+        complete = validated(_Header, *header).complete
+        if not rows:
+            raise NightcheckError("No event follows this line.", header.place)
+    recordings = _read(rows, prices)
+    for recording in recordings:
+        recording.outcome.complete = complete
+        if not complete:
+            recording.outcome.gaps.append(_NOT_COMPLETE)
+    return recordings
+
+
+def _read(rows: Sequence[Row], prices: Prices) -> list[Recording]:
+    first = rows[0]
+    if isinstance(first.data, list) or _has(first, *MESSAGE_KEYS):
+        return [read_conversation(row) for row in rows]
+    if _has(first, "actor", "kind"):
+        return [read_events(rows)]
+    if _has(first, "role"):
+        return [read_messages(rows)]
+    if _has(first, "type"):
+        return [read_transcript(rows, prices)]
+    raise NightcheckError(
+        'This is no recorded run. An event has "actor" and "kind", a line from Claude Code has '
+        '"type", a chat message has "role", and a conversation has "messages". '
+        'For `import`, a trial has "suite", "run", "started_at", "case", "repeat" and "verdict".',
+        first.place,
+    )
+
+
+def _has(row: Row, *keys: str) -> bool:
+    return isinstance(row.data, dict) and any(key in row.data for key in keys)

@@ -1,0 +1,115 @@
+"""Gives recordings their cases and their verdicts."""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from nightcheck.schemas.errors import NightcheckError, Place, suggest
+from nightcheck.schemas.records import EFFECT, Status, TrialKey, TrialResult, Verdict
+from nightcheck.tasks.checks.evidence import Evidence
+from nightcheck.tasks.files.tree import Tree
+from nightcheck.tasks.golden import recorded_evidence
+from nightcheck.tasks.importing.recording import Recording
+from nightcheck.tasks.layers import link
+from nightcheck.tasks.plan import Plan
+from nightcheck.tasks.protocol.attempts import grade_attempts
+from nightcheck.tasks.protocol.ledger import classify, corrections, interventions
+from nightcheck.tasks.verdict import conclude
+
+_NO_JUDGE = "An import calls no judge. `nightcheck regrade` does."
+
+
+def of_case(recordings: Sequence[Recording], case: str | None) -> list[Recording]:
+    """Where records name their own cases, choosing a case chooses among them."""
+    if case is None:
+        return list(recordings)
+    if chosen := [each for each in recordings if each.outcome.case_id in ("", case)]:
+        return chosen
+    named = dict.fromkeys(each.outcome.case_id for each in recordings)
+    message = f'No record is of case "{case}". {suggest(case, named)}'
+    raise NightcheckError(message, Place(recordings[0].place.file))
+
+
+def assign(
+    recordings: Sequence[Recording], case: str | None, known: Collection[str] | None
+) -> None:
+    """Settles each one's case and repeat. `known` are the cases of the suite, if there is one."""
+    from_zero = any(each.trial == 0 for each in recordings)
+    taken: dict[TrialKey, Place] = {}
+    count: Counter[str] = Counter()
+    for recording in recordings:
+        outcome, place = recording.outcome, recording.place
+        outcome.case_id = case_id = outcome.case_id or case or _default_case(place, known)
+        if known is not None and case_id not in known:
+            message = f'The suite has no case "{case_id}". {suggest(case_id, known)}'
+            raise NightcheckError(message, place)
+        count[case_id] += 1
+        outcome.repeat = count[case_id] if recording.trial is None else recording.trial + from_zero
+        if outcome.key in taken:
+            message = f'This trial of case "{case_id}" is already at {taken[outcome.key]}.'
+            raise NightcheckError(f"{message} Keep one of the two.", place)
+        taken[outcome.key] = place
+
+
+def _default_case(place: Place, known: Collection[str] | None) -> str:
+    if known is None:
+        return place.file.stem
+    if len(known) != 1:
+        raise NightcheckError("Say which one case this is the work of, with --case ID.", place)
+    return next(iter(known))
+
+
+def evidence_of(plan: Plan, recording: Recording, written: Tree | None = None) -> Evidence:
+    outcome = recording.outcome
+    for event in outcome.events:
+        tool = plan.suite.tools.get(event.tool or "")
+        if tool and tool.effect and event.kind == "tool_call":
+            event.code = event.code or EFFECT
+    classify(outcome.events, plan.suite.protocol)
+    return recorded_evidence(plan, outcome, written)
+
+
+def by_the_suite(plan: Plan, recordings: Sequence[Recording]) -> list[TrialResult]:
+    trials = [evidence_of(plan, recording) for recording in recordings]
+    link(trials)
+    results = []
+    for evidence in trials:
+        checks = plan.checks[evidence.case.id]
+        grading = grade_attempts(checks, evidence, plan.suite.protocol is not None)
+        for attempt in grading.attempts:
+            # What is stored enters rates, so the free checks alone must not make a pass of it.
+            for hearing in attempt.hearings:
+                waiting = attempt.results[hearing.position]
+                waiting.status, waiting.message = Status.UNKNOWN, _NO_JUDGE
+        results.append(conclude(grading))
+    return results
+
+
+def by_its_own_word(recording: Recording) -> TrialResult:
+    outcome = recording.outcome
+    classify(outcome.events, None)
+    verdict, cause, reason = _own_verdict(recording.reward)
+    trial = TrialResult(
+        case_id=outcome.case_id,
+        repeat=outcome.repeat,
+        verdict=verdict,
+        final_verdict=verdict,
+        corrections=len(corrections(outcome.events)),
+        input=outcome.request,
+        output=outcome.output,
+        seconds=outcome.seconds or None,
+        interventions=list(interventions(outcome.events, None)),
+    )
+    return replace(trial, cause=cause, reason=reason, final_cause=cause, final_reason=reason)
+
+
+def _own_verdict(reward: float | None) -> tuple[Verdict, str | None, str | None]:
+    if reward is None:
+        why = "Nothing judged it: the record has no reward, and no suite file was given."
+        return Verdict.ERROR, "not_judged", why
+    if math.isclose(reward, 1, abs_tol=1e-6):
+        return Verdict.PASS, None, None
+    if reward == 0:
+        return Verdict.FAIL, "reward", "The record's reward is 0."
+    return Verdict.ERROR, "unclear_reward", f"The reward is {reward:g}, which is neither 1 nor 0."

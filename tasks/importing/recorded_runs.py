@@ -1,0 +1,85 @@
+"""Makes one run of recordings."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from nightcheck.schemas.records import Run, RunStatus, now
+from nightcheck.schemas.suite import DEFAULT_VARIANT, Suite
+from nightcheck.schemas.text import digest
+from nightcheck.tasks.importing.delivery import IMPORTED, Delivery, Records, origin
+from nightcheck.tasks.importing.grading import assign, by_its_own_word, by_the_suite
+from nightcheck.tasks.importing.recording import Recording
+from nightcheck.tasks.importing.trials import price_warnings
+from nightcheck.tasks.masking import Mask
+from nightcheck.tasks.model.prices import Prices
+from nightcheck.tasks.plan import Selection, plan_runs
+
+# Sessions with a person in them are no baseline for the suite's own nights.
+VARIANT = "recorded"
+
+
+def delivery_of_recordings(
+    recordings: Sequence[Recording], suite: Suite | str, case: str | None
+) -> Delivery:
+    """Graded by the suite. Given only a suite's name, each keeps its own verdict."""
+    if isinstance(suite, str):
+        assign(recordings, case, None)
+        trials, mask = [by_its_own_word(each) for each in recordings], Mask()
+        run = _run(recordings, suite, Prices({}))
+        run.whole = case is None
+    else:
+        assign(recordings, case, [each.id for each in suite.cases])
+        cases = tuple(dict.fromkeys(each.outcome.case_id for each in recordings))
+        [plan] = plan_runs(suite, Selection(cases=cases, variants=(DEFAULT_VARIANT,)))
+        trials, mask = by_the_suite(plan, recordings), Mask(suite=suite, related=plan.related)
+        run = _run(recordings, suite.name, Prices(suite.prices))
+        run.whole, run.suite_file = len(cases) == len(suite.cases), str(suite.file)
+        run.gate = suite.gate.model_dump_json()
+        run.protocol = suite.protocol.model_dump_json() if suite.protocol else None
+        run.protocol_hash = run.protocol and digest(run.protocol)
+    records = Records()
+    for recording, trial in zip(recordings, trials, strict=True):
+        mask.learn(replace(recording.outcome, output=recording.outcome.request))
+        records.outcomes.append(mask.record(recording.outcome))
+        for seq, call in enumerate(recording.calls, 1):
+            placed = replace(call, case_id=trial.case_id, repeat=trial.repeat, seq=seq)
+            records.calls.append(mask.record(placed))
+        records.trials.append(mask.record(replace(trial, seconds=trial.seconds or None)))
+    content = _content_hash(run, records)
+    run.run_id, run.environment = f"import-{content}", origin(content)
+    return Delivery(run, recordings[0].place, lambda: records)
+
+
+def _run(recordings: Sequence[Recording], suite: str, prices: Prices) -> Run:
+    times = [time for each in recordings for time in each.times] or [now()]
+    calls = [call for each in recordings for call in each.calls]
+    models = {each.model for each in recordings if each.model}
+    return Run(
+        run_id="",
+        suite=suite,
+        variant=VARIANT,
+        kind=IMPORTED,
+        model=models.pop() if len(models) == 1 else None,
+        started_at=min(times),
+        finished_at=max(times),
+        status=RunStatus.COMPLETE,
+        planned_trials=len(recordings),
+        repeats=max(each.outcome.repeat for each in recordings),
+        simulated=any(call.simulated for call in calls),
+        warnings=price_warnings((call.model or "" for call in calls), prices),
+    )
+
+
+def _content_hash(run: Run, records: Records) -> str:
+    """The same records, judged the same way, are the same run."""
+    attempts = [
+        [
+            [outcome.key, outcome.request, outcome.output, outcome.complete],
+            [[str(value) for value in vars(event).values() if value] for event in outcome.events],
+            [trial.verdict, trial.final_verdict, trial.reason, trial.case_hash],
+            [[check.check_name, check.status] for check in trial.checks],
+        ]
+        for outcome, trial in zip(records.outcomes, records.trials, strict=True)
+    ]
+    calls = sorted(call.response or "" for call in records.calls)
+    return digest([run.suite, run.protocol_hash, sorted(attempts, key=lambda a: a[0][0]), calls])

@@ -1,0 +1,33 @@
+"""One recorded attempt, whatever format it came in."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from nightcheck.schemas.errors import Place
+from nightcheck.schemas.records import Call, Event, Outcome
+from nightcheck.tasks.targets.skill.tool_events import Happening
+
+
+def _from_elsewhere() -> Outcome:
+    return Outcome(case_id="", repeat=0, complete=False, files_recorded=False)
+
+
+@dataclass
+class Recording:
+    place: Place
+    # Its case and repeat are empty until the record or `assign` gives them.
+    outcome: Outcome = field(default_factory=_from_elsewhere)
+    calls: list[Call] = field(default_factory=list)
+    model: str | None = None
+    # The record's own number for the trial, which may count from 0, and its own verdict.
+    trial: int | None = None
+    reward: float | None = None
+
+    def note(self, happening: Happening, at: datetime | None = None) -> Event:
+        event = Event(seq=len(self.outcome.events) + 1, happened_at=at, **happening._asdict())
+        self.outcome.events.append(event)
+        return event
+
+    @property
+    def times(self) -> list[datetime]:
+        return [event.happened_at for event in self.outcome.events if event.happened_at]
