@@ -28,6 +28,8 @@ def test_both_rates_and_the_requirements_count_each_trial_once():
         ("note", 6, 3, 0, 1, 1, 0, 1),
         ("read", 6, 1, 1, 1, 0, 1, 1),
     ]
+    [example] = re.findall(r"```sql(.*?)```", (ROOT / "docs/records.md").read_text("utf-8"), re.S)
+    assert rows(example)[0] == ("tickets", "note", 6, 3, 1)
 
 
 def test_totals_from_before_there_were_protocols_end_as_they_began():
