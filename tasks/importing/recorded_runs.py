@@ -82,4 +82,4 @@ def _content_hash(run: Run, records: Records) -> str:
         for outcome, trial in zip(records.outcomes, records.trials, strict=True)
     ]
     calls = sorted(call.response or "" for call in records.calls)
-    return digest([run.suite, run.protocol_hash, sorted(attempts, key=lambda a: a[0][0]), calls])
+    return digest([run.suite, run.protocol_hash, sorted(map(digest, attempts)), calls])

@@ -17,11 +17,12 @@ from nightcheck.warehouse.codec import Record, encode
 from nightcheck.warehouse.engine import literal
 from nightcheck.warehouse.home import Home, run_key
 from nightcheck.warehouse.recovery import recover
-from nightcheck.warehouse.shards import shard_writer
+from nightcheck.warehouse.shards import ShardWriter, shard_writer
 from nightcheck.warehouse.tables import CALLS, OUTCOMES, RUNS, TOTALS, TRIALS, Table
 
 # DuckDB works outside Python's lock. More threads than these would only wait for it.
 _MOST_THREADS = 4
+_RUNS_PER_ENGINE = 10
 
 
 def store(home: Home, deliveries: Sequence[Delivery]) -> None:
@@ -29,22 +30,29 @@ def store(home: Home, deliveries: Sequence[Delivery]) -> None:
     recover(home)
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
     try:
-        list(pool.map(partial(_store, home), deliveries))
+        starts = range(0, len(deliveries), _RUNS_PER_ENGINE)
+        batches = (deliveries[start : start + _RUNS_PER_ENGINE] for start in starts)
+        list(pool.map(partial(_store_batch, home), batches))
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def _store(home: Home, delivery: Delivery) -> None:
+def _store_batch(home: Home, batch: Sequence[Delivery]) -> None:
+    with shard_writer(home, batch[0].run.run_id) as first:
+        for delivery in batch:
+            _store(home, ShardWriter(first.engine, home, delivery.run.run_id), delivery)
+
+
+def _store(home: Home, writer: ShardWriter, delivery: Delivery) -> None:
     run, records = delivery.run, delivery.records()
     totals = files("nightcheck.warehouse").joinpath("totals.sql").read_text("utf-8")
     with (
-        shard_writer(home, run.run_id) as writer,
         home.lock(run_key(run.run_id)),
         tempfile.TemporaryDirectory() as folder,
     ):
         writer.engine.execute(f"""
-            create table run_calls as {_lines(CALLS, records.calls, Path(folder))};
-            create table run_trials as
+            create or replace table run_calls as {_lines(CALLS, records.calls, Path(folder))};
+            create or replace table run_trials as
             select t.*, {literal(run.suite)} as suite, c.cost_usd
             from ({_lines(TRIALS, records.trials, Path(folder))}) t
             left join (
