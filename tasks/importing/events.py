@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, field_validator
 
 from nightcheck.schemas.errors import NightcheckError
 from nightcheck.schemas.options import Count, Options
@@ -30,6 +30,12 @@ class _Line(Options):
     happened_at: Time | None = None
     roles: list[HumanRole] | None = None
     files_hash: str | None = None
+
+    @field_validator("code", mode="before")
+    @classmethod
+    def _without_a_point(cls, code: object) -> object:
+        # A data frame writes the exit code 0 as 0.0.
+        return int(code) if isinstance(code, float) and code.is_integer() else code
 
 
 def read_events(rows: Sequence[Row]) -> Recording:

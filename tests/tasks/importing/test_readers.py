@@ -145,3 +145,8 @@ def test_a_stream_that_did_not_end_well_says_so(ending, problem):
     start = {"type": "system", "subtype": "init", "session_id": "s"}
     found = transcript(start, replies("Hm"), *({"type": "result"} | e for e in ending)).outcome
     assert (found.problem.verdict, found.problem.cause) == problem
+
+
+def test_an_exit_code_from_a_data_frame_is_a_whole_number():
+    [event] = transcript({"actor": "agent", "kind": "run", "code": 0.0}).outcome.events
+    assert event.code == "0"
