@@ -5,7 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from nightcheck.flows.interrupts import Interrupts
 from nightcheck.schemas.errors import ExitCode, NightcheckError
@@ -13,13 +13,13 @@ from nightcheck.schemas.records import Call, Role, Run, RunStatus, TrialKey
 from nightcheck.schemas.suite import Suite
 from nightcheck.tasks.halt import Halt
 from nightcheck.tasks.invocation import finished
-from nightcheck.tasks.live import LiveRun, Tally
 from nightcheck.tasks.masking import Mask
 from nightcheck.tasks.model.asking import Question
 from nightcheck.tasks.model.endpoint import Endpoint
 from nightcheck.tasks.model.gateway import Caller, Gateway
 from nightcheck.tasks.model.prices import Prices
 from nightcheck.tasks.report.formats import dollars
+from nightcheck.tasks.tally import Tally
 from nightcheck.warehouse.home import Home
 from nightcheck.warehouse.journal import Journal
 from nightcheck.warehouse.runs import new_run_id
@@ -96,8 +96,7 @@ class Errand:
         interrupts: Interrupts,
     ) -> None:
         with self._journal:
-            # Of a run, `enforce` needs only `halt` and `abandon`.
-            guard = asyncio.create_task(interrupts.enforce(cast(LiveRun, self)))
+            guard = asyncio.create_task(interrupts.enforce(self.halt, self.abandon))
             try:
                 await self._fan_out(chores, say, warming)
             finally:

@@ -7,7 +7,7 @@ from concurrent.futures import wait
 from typing import Any, TypeVar
 
 from nightcheck.schemas.errors import ExitCode
-from nightcheck.tasks.live import LiveRun
+from nightcheck.tasks.halt import Halt
 from nightcheck.tasks.user_code import call_in_thread
 
 # Calls in flight are paid for already, so they get this long to come home.
@@ -37,12 +37,12 @@ class Interrupts:
         result: T = future.result()
         return result
 
-    async def enforce(self, live: LiveRun) -> None:
+    async def enforce(self, halt: Halt, abandon: Callable[[], None]) -> None:
         """The first interrupt starts no more calls. The second drops those in flight."""
         while not self.count:
             await asyncio.sleep(POLL_SECONDS)
-        live.halt.call("It was interrupted.", ExitCode.INTERRUPTED)
+        halt.call("It was interrupted.", ExitCode.INTERRUPTED)
         deadline = time.monotonic() + GRACE_SECONDS
         while self.count < 2 and time.monotonic() < deadline:
             await asyncio.sleep(POLL_SECONDS)
-        live.abandon()
+        abandon()

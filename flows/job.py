@@ -1,6 +1,6 @@
 """What a flow is asked to do, and what it hands back."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING
 
 from nightcheck.flows.interrupts import Interrupts
 from nightcheck.schemas.errors import ExitCode
-from nightcheck.schemas.records import Outcome, Run, TrialKey
-from nightcheck.tasks.live import LiveRun, new_run
-from nightcheck.tasks.model.endpoint import Endpoint
+from nightcheck.schemas.records import Run
+from nightcheck.tasks.earlier import Earlier
+from nightcheck.tasks.live import LiveRun, Means, new_run
 from nightcheck.tasks.plan import Plan
 from nightcheck.tasks.report.summary import Summary
-from nightcheck.warehouse.home import Home
 
 if TYPE_CHECKING:
     from nightcheck.warehouse.drift import Drift
@@ -35,31 +34,34 @@ _OF_THE_TARGET = (
 @dataclass(frozen=True, kw_only=True)
 class Job:
     plan: Plan
-    home: Home
-    endpoint: Endpoint
-    concurrency: int
-    # Whether drift and the report follow the run.
+    means: Means
+    batch: bool = False
+    # The address of a Dask scheduler.
+    dask: str | None = None
+    # Whether drift, alerts and the report follow the run.
     nightly: bool = False
-    # For a regrade: the run that is graded again, and its outcomes.
+    # A stored run that goes on, or one that is graded again as a new run, and what it has left.
+    resuming: Run | None = None
     regrading: Run | None = None
-    stored: Mapping[TrialKey, Outcome] = field(default_factory=dict)
+    earlier: Earlier = field(default_factory=Earlier)
     interrupts: Interrupts = field(default_factory=Interrupts)
     watch: Callable[[LiveRun], AbstractContextManager[object]] = nullcontext
 
     def open_run(self) -> Run:
-        run = new_run(self.plan)
+        run = replace(self.resuming or new_run(self.plan), batch=self.batch)
         if (old := self.regrading) is None:
             return run
         kept = {name: getattr(old, name) for name in _OF_THE_TARGET}
         return replace(run, whole=False, regraded_from=old.run_id, **kept)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Result:
     summary: Summary
     # Why the run was ended early, and the exit code that this calls for.
     halted_because: str | None
     halt_code: ExitCode
+    spent: float
     drift: "Drift | None" = None
     report: Path | None = None
 

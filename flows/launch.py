@@ -1,8 +1,16 @@
 """Starts a job from ordinary, blocking code."""
 
-from nightcheck.flows.chain import Steps, run_chain
+import asyncio
+from typing import TYPE_CHECKING
+
+from nightcheck.flows.chain import run_chain
 from nightcheck.flows.job import Job, Result
 from nightcheck.flows.server import Server
+from nightcheck.flows.steps import Steps
+from nightcheck.schemas.errors import NightcheckError
+
+if TYPE_CHECKING:
+    from nightcheck.flows.prefect_flow import PrefectSteps
 
 
 def launch(job: Job, server: Server | None) -> Result:
@@ -12,9 +20,18 @@ def launch(job: Job, server: Server | None) -> Result:
         if server is None:
             return await run_chain(job, job.open_run(), Steps())
         # Loaded while the server starts, which takes longer still.
-        from nightcheck.flows.prefect_flow import run_flow
+        from nightcheck.flows.prefect_flow import PrefectSteps, run_flow
 
         await server.wait_until_ready(job.interrupts)
-        return await run_flow(job, job.open_run(), server.api_url)
+        steps = await asyncio.to_thread(_dask_steps, job.dask) if job.dask else PrefectSteps()
+        return await run_flow(job, job.open_run(), server.api_url, steps)
 
     return job.interrupts.run(work)
+
+
+def _dask_steps(address: str) -> "PrefectSteps":
+    try:
+        from nightcheck.flows.dask_shards import DaskSteps
+    except ModuleNotFoundError:
+        raise NightcheckError('--dask needs the extra: uv tool install ".[dask]"') from None
+    return DaskSteps(address)

@@ -17,8 +17,9 @@ from prefect.runtime import flow_run
 from prefect.settings import PREFECT_API_URL, temporary_settings
 from prefect.states import Cancelled, Completed, Failed
 
-from nightcheck.flows.chain import Steps, run_chain
+from nightcheck.flows.chain import run_chain
 from nightcheck.flows.job import Job, Result
+from nightcheck.flows.steps import Steps
 from nightcheck.schemas.errors import ExitCode
 from nightcheck.schemas.records import Run
 from nightcheck.tasks.report.markdown import as_markdown
@@ -33,6 +34,7 @@ T = TypeVar("T")
 class PrefectSteps(Steps):
     def __init__(self) -> None:
         self.taken = 0
+        self.task_runner: Any = None
 
     async def take(self, name: str, work: Callable[[], Awaitable[T]], label: str = "") -> T:
         # Prefect walks through all that goes in or out of a task, so the records go around it.
@@ -40,7 +42,7 @@ class PrefectSteps(Steps):
 
         @task(
             name=name,
-            task_run_name=_literal(f"{name} {label}".strip()),
+            task_run_name=literal(f"{name} {label}".strip()),
             retries=RETRIES.get(name, 0),
             retry_delay_seconds=1,
             cache_policy=NO_CACHE,
@@ -54,14 +56,14 @@ class PrefectSteps(Steps):
         return results[-1]
 
 
-async def run_flow(job: Job, run: Run, api_url: str) -> Result:
-    steps = PrefectSteps()
+async def run_flow(job: Job, run: Run, api_url: str, steps: PrefectSteps) -> Result:
     results: list[Result] = []
 
     @flow(
         name="nightcheck",
-        flow_run_name=_literal(f"{run.suite} {run.variant} {run.run_id}"),
+        flow_run_name=literal(f"{run.suite} {run.variant} {run.run_id}"),
         persist_result=False,
+        task_runner=steps.task_runner,
     )
     async def evaluate(suite: str, variant: str, run_id: str) -> State[Any]:
         run.flow_run_id = flow_run.get_id()
@@ -106,6 +108,6 @@ async def _drain(flow_run_id: UUID, expected: int) -> None:
             await asyncio.sleep(0.1)
 
 
-def _literal(name: str) -> str:
+def literal(name: str) -> str:
     """Prefect reads a name as a format string."""
     return name.replace("{", "{{").replace("}", "}}")

@@ -12,6 +12,10 @@ from typing import NamedTuple
 EFFECT = "effect"
 
 
+# How the errors begin after which an attempt is known to have cost nothing.
+UNREACHABLE, UNBILLED = NOT_BILLED = "No connection", "The batch item was not run"
+
+
 def now() -> datetime:
     return datetime.now(UTC)
 
@@ -80,6 +84,8 @@ class Run:
     # Set on landing if any call was simulated.
     simulated: bool = False
     regraded_from: str | None = None
+    # Whether its calls went in batches, which changes their cost and time.
+    batch: bool = False
     prompt_hash: str | None = None
     skill_hash: str | None = None
     cases_hash: str | None = None
@@ -128,8 +134,16 @@ class Call:
     # A hash of all that precedes the request's first cache mark. None if it has no mark.
     prefix_hash: str | None = None
     request_id: str | None = None
+    # The item's custom id, if the call went through the Message Batches API.
+    batch_item: str | None = None
     request: str = ""
     response: str | None = None
+
+    @property
+    def may_cost_more(self) -> bool:
+        """Whether the provider may have billed more than we know of."""
+        unanswered = self.http_status in (None, 200) and self.error is not None
+        return self.cost_usd is None or (unanswered and not str(self.error).startswith(NOT_BILLED))
 
 
 @dataclass(kw_only=True)
@@ -202,7 +216,8 @@ class Outcome:
     # What ended the target early. Its checks are then skipped.
     problem: Problem | None = None
     stop_reason: str | None = None
-    seconds: float = 0.0
+    # None in a batch, where time says nothing about the target.
+    seconds: float | None = 0.0
     events: list[Event] = field(default_factory=list)
     # False where only files were handed in, so that a missing event proves nothing.
     events_recorded: bool = True

@@ -1,19 +1,24 @@
 """The steps that give each trial its files."""
 
+from collections.abc import Iterable, Mapping
+
 from nightcheck.schemas.records import TrialKey
 from nightcheck.schemas.text import digest
+from nightcheck.tasks.files.archive import Archive, Snapshot
 from nightcheck.tasks.files.workdir import Workdir
 from nightcheck.tasks.live import LiveRun
-from nightcheck.tasks.shards import Shard
+from nightcheck.tasks.plan import Plan
 
 
-def snapshot_fixtures(live: LiveRun) -> None:
-    """Freezes each fixture once, so that an edit during the run reaches no trial."""
-    sources = live.plan.fixtures
-    frozen = {source: live.archive.snapshot(source) for source in set(sources.values())}
-    live.fixtures = {case_id: frozen[source] for case_id, source in sources.items()}
-    live.run.fixtures_hash = digest(sorted(snapshot.revision for snapshot in frozen.values()))
+def frozen_fixtures(plan: Plan, archive: Archive) -> dict[str, Snapshot]:
+    """By case id. Each is frozen once, so that an edit during the run reaches no trial."""
+    frozen = {source: archive.snapshot(source) for source in set(plan.fixtures.values())}
+    return {case_id: frozen[source] for case_id, source in plan.fixtures.items()}
 
 
-def check_out(live: LiveRun, shard: Shard) -> dict[TrialKey, Workdir]:
-    return {key: Workdir(live.fixture_of(key.case_id)) for key in shard.trials}
+def hash_of_fixtures(fixtures: Mapping[str, Snapshot]) -> str:
+    return digest(sorted({snapshot.revision for snapshot in fixtures.values()}))
+
+
+def check_out(live: LiveRun, trials: Iterable[TrialKey]) -> dict[TrialKey, Workdir]:
+    return {key: Workdir(live.fixture_of(key.case_id)) for key in trials}

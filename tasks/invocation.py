@@ -40,7 +40,7 @@ async def invoke(
             trial = live.spawn(run_trial(live, key, workdirs.get(key)))
             trial.add_done_callback(lambda _: live.trial_slots.release())
             started.append(trial)
-            if live.cold:
+            if live.cold and not live.run.batch:
                 # No warming call was possible, so the first trial stands in for one.
                 live.cold = False
                 await asyncio.wait([trial])

@@ -2,9 +2,11 @@
 
 from nightcheck.schemas.records import RunStatus, now
 from nightcheck.tasks.live import LiveRun
+from nightcheck.warehouse.journal import Journal
+from nightcheck.warehouse.receipts import Receipts
 
 
-def land(live: LiveRun) -> None:
+def land(live: LiveRun, journal: Journal) -> None:
     run = live.run
     whole = live.tally.verdicts.total() == run.planned_trials
     run.status = RunStatus.COMPLETE if whole else RunStatus.STOPPED
@@ -17,4 +19,6 @@ def land(live: LiveRun) -> None:
             for name, tool in live.plan.suite.tools.items()
             if tool.effect and name not in live.tally.tools_called
         ]
-    live.journal.land(run)
+    journal.land(run)
+    if whole:
+        Receipts(live.means.home, run.run_id).discard()

@@ -2,27 +2,31 @@
 
 import asyncio
 import json
-from collections import Counter
-from collections.abc import Coroutine
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Coroutine, Mapping
+from copy import deepcopy
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from nightcheck.schemas.errors import ExitCode, NightcheckError
-from nightcheck.schemas.records import Call, Outcome, Run, TrialResult, Verdict
+from nightcheck.schemas.records import Run
 from nightcheck.schemas.text import digest
 from nightcheck.tasks.checks import identity
+from nightcheck.tasks.earlier import Earlier
 from nightcheck.tasks.files.archive import Archive, Snapshot
 from nightcheck.tasks.files.tree import Tree
 from nightcheck.tasks.halt import Halt
 from nightcheck.tasks.masking import Mask
 from nightcheck.tasks.materials import environment_of, settings_of
+from nightcheck.tasks.model.batches import MOST_ITEMS
+from nightcheck.tasks.model.budget import Budget
 from nightcheck.tasks.model.endpoint import Endpoint
 from nightcheck.tasks.model.gateway import Gateway
 from nightcheck.tasks.model.prices import Prices
 from nightcheck.tasks.plan import Plan
 from nightcheck.warehouse.home import Home
-from nightcheck.warehouse.journal import Journal
+from nightcheck.warehouse.journal import Entry
+from nightcheck.warehouse.receipts import Receipts
 from nightcheck.warehouse.runs import new_run_id
 
 if TYPE_CHECKING:
@@ -31,27 +35,15 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-@dataclass
-class Tally:
-    """How far a run has come."""
+@dataclass(frozen=True, kw_only=True)
+class Means:
+    """What a run has to work with."""
 
-    invoked: int = 0
-    verdicts: Counter[Verdict] = field(default_factory=Counter)
-    # None once a call has had no known price.
-    cost_usd: float | None = 0.0
-    simulated: bool = False
-    tools_called: set[str | None] = field(default_factory=set)
-
-    def add(self, record: Call | Outcome | TrialResult) -> None:
-        if isinstance(record, Outcome):
-            self.invoked += 1
-            self.tools_called.update(event.tool for event in record.events)
-        elif isinstance(record, TrialResult):
-            self.verdicts[record.verdict] += 1
-        else:
-            self.simulated |= record.simulated
-            if self.cost_usd is not None:
-                self.cost_usd = None if record.cost_usd is None else self.cost_usd + record.cost_usd
+    home: Home
+    endpoint: Endpoint
+    concurrency: int
+    # Dollars, for all parts of the run together.
+    budget: float | None = None
 
 
 class LiveRun:
@@ -59,29 +51,49 @@ class LiveRun:
         self,
         plan: Plan,
         run: Run,
-        home: Home,
-        journal: Journal,
-        endpoint: Endpoint,
-        concurrency: int,
+        means: Means,
+        append: Callable[[Entry], None],
+        earlier: Earlier,
+        fixtures: Mapping[str, Snapshot],
     ) -> None:
         self.plan = plan
         self.run = run
-        self.journal = journal
-        self.tally = Tally()
+        self.means = means
+        self.earlier = earlier
+        self.fixtures = fixtures
+        self.tally = deepcopy(earlier.tally)
         self.halt = Halt()
-        self.gateway = Gateway(
-            endpoint, Prices(plan.suite.prices), self.record, self.halt, concurrency
+        self.mask = mask_for(plan, means.endpoint)
+        self.archive = Archive(means.home, self.mask)
+        prices, spent = Prices(plan.suite.prices), earlier.tally.priced_usd
+        self.budget = (
+            None if means.budget is None else Budget(means.budget, spent, prices, self.halt)
         )
-        self.trial_slots = asyncio.Semaphore(concurrency)
+        self.gateway = Gateway(
+            means.endpoint,
+            prices,
+            self.record,
+            self.halt,
+            means.concurrency,
+            self.budget,
+            earlier.attempts,
+        )
+        if run.batch:
+            self.gateway.use_batches(
+                Receipts(means.home, run.run_id), run.run_id, earlier.batch_items
+            )
+        self.trial_slots = asyncio.Semaphore(MOST_ITEMS if run.batch else means.concurrency)
         # Held by the shard whose trials are starting, so that shards take their turns in order.
         self.starting = asyncio.Lock()
+        self.to_invoke = run.planned_trials - len(earlier.finished) - len(earlier.outcomes)
         # Whether the shared prefix has yet to be written to the cache.
-        self.cold = plan.runner.shares_prefix
-        self.mask = Mask([endpoint.key], plan.suite, plan.related)
-        self.archive = Archive(home, self.mask)
-        # By case id, once the fixtures are frozen.
-        self.fixtures: dict[str, Snapshot] = {}
+        self.cold = self.to_invoke > 0 and plan.runner.shares_prefix
+        self._append = append
         self._in_flight: set[asyncio.Task[Any]] = set()
+
+    @property
+    def spent(self) -> float:
+        return self.budget.spent if self.budget else self.tally.priced_usd
 
     @cached_property
     def proxy(self) -> "Proxy":
@@ -97,9 +109,9 @@ class LiveRun:
             await self.proxy.close()
         await self.gateway.close()
 
-    def record(self, record: Call | Outcome | TrialResult) -> None:
+    def record(self, record: Entry) -> None:
         try:
-            self.journal.append(self.mask.record(record))
+            self._append(self.mask.record(record))
         except NightcheckError as error:
             # Responses that cannot be kept must not be paid for.
             raise self.halt.call(str(error), ExitCode.BAD_INPUT) from None
@@ -115,6 +127,10 @@ class LiveRun:
     def abandon(self) -> None:
         for task in self._in_flight:
             task.cancel()
+
+
+def mask_for(plan: Plan, endpoint: Endpoint) -> Mask:
+    return Mask([endpoint.key], plan.suite, plan.related)
 
 
 def new_run(plan: Plan) -> Run:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from pydantic import TypeAdapter
+
 from nightcheck.schemas.errors import NightcheckError, Place, suggest
 from nightcheck.schemas.loading import load_suite
 from nightcheck.schemas.records import TrialKey
@@ -35,6 +37,10 @@ class Selection:
     variants: tuple[str, ...] = ()
     model: str | None = None
     judge_model: str | None = None
+
+    @classmethod
+    def from_json(cls, text: str) -> "Selection":
+        return TypeAdapter(cls).validate_json(text)
 
     @property
     def whole(self) -> bool:

@@ -8,6 +8,7 @@ import json
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import uvicorn
@@ -20,7 +21,7 @@ from starlette.routing import Route
 
 from nightcheck.tasks.halt import HaltedError
 from nightcheck.tasks.model.reply import Reply
-from nightcheck.tasks.model.request import Request, prefix_hash
+from nightcheck.tasks.model.request import Request
 from nightcheck.tasks.stage import EndedError, Stage
 from nightcheck.tasks.tools.calling import call_tool
 from nightcheck.tasks.user import ask_user, read_question
@@ -134,10 +135,8 @@ async def _json_object(http: HttpRequest) -> dict[str, Any]:
 async def _model_request(http: HttpRequest) -> Request:
     fields = await _json_object(http)
     path = http.url.path.removeprefix(f"/{http.path_params['token']}")
-    return Request(
-        model=str(fields.get("model")),
-        body=await http.body(),
-        prefix_hash=prefix_hash(fields),
+    return replace(
+        Request.as_sent(fields, await http.body()),
         path=f"{path}?{http.url.query}" if http.url.query else path,
         headers={name: http.headers[name] for name in _PASSED_UP if name in http.headers},
     )

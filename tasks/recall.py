@@ -1,16 +1,13 @@
 """The step that reads a stored trial's evidence back, in place of invoking its target."""
 
-from collections.abc import Mapping
-
-from nightcheck.schemas.records import Outcome, Problem, StoredFile, TrialKey, Verdict
+from nightcheck.schemas.records import Outcome, Problem, StoredFile, Verdict
 from nightcheck.tasks.checks.evidence import Evidence, UnknownFiles
 from nightcheck.tasks.files.tree import Tree
 from nightcheck.tasks.live import LiveRun
 from nightcheck.tasks.masking import MASK
 
 
-def recall(live: LiveRun, outcomes: Mapping[TrialKey, Outcome], key: TrialKey) -> Evidence:
-    outcome = outcomes[key]
+def recall(live: LiveRun, outcome: Outcome) -> Evidence:
     fixture = Tree()
     try:
         if outcome.fixture_revision:
@@ -26,7 +23,7 @@ def recall(live: LiveRun, outcomes: Mapping[TrialKey, Outcome], key: TrialKey) -
 
     live.record(outcome)
     return Evidence(
-        live.plan.cases[key.case_id],
+        live.plan.cases[outcome.case_id],
         outcome,
         fixture,
         with_changes(outcome.files) if outcome.files_recorded else UnknownFiles(),

@@ -1,7 +1,7 @@
 """Cuts a run into shards: the pieces of work that pass through the steps together."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 
 from nightcheck.schemas.records import TrialKey
@@ -19,9 +19,9 @@ class Shard:
     all_started: asyncio.Event = field(default_factory=asyncio.Event)
 
 
-def cut_into_shards(plan: Plan) -> Iterator[Shard]:
+def cut_into_shards(plan: Plan, finished: Container[TrialKey]) -> Iterator[Shard]:
     done = 0
-    for batch in _batches(plan):
+    for batch in _batches(plan, finished):
         if len(batch) == 1:
             yield Shard(f"{batch[0].case_id} #{batch[0].repeat}", batch)
         else:
@@ -29,7 +29,7 @@ def cut_into_shards(plan: Plan) -> Iterator[Shard]:
         done += len(batch)
 
 
-def _batches(plan: Plan) -> Iterator[list[TrialKey]]:
+def _batches(plan: Plan, finished: Container[TrialKey]) -> Iterator[list[TrialKey]]:
     """Every case once before any twice, so that a stopped run still covers them all."""
     # Each trial of a shard holds a copy of its fixture.
     wanted = SMALLEST if plan.fixtures else max(SMALLEST, plan.trial_count // SHARDS_WANTED)
@@ -39,7 +39,8 @@ def _batches(plan: Plan) -> Iterator[list[TrialKey]]:
     for repeat in range(1, plan.repeats + 1):
         for group in groups:
             keys = (TrialKey(case_id, repeat) for case_id in group)
-            batch += (key for key in keys if plan.only is None or key in plan.only)
+            planned = (key for key in keys if plan.only is None or key in plan.only)
+            batch += (key for key in planned if key not in finished)
             if len(batch) >= size:
                 yield batch
                 batch = []

@@ -36,6 +36,8 @@ async def run_trial(live: LiveRun, key: TrialKey, workdir: Workdir | None) -> Ev
         stage.supervisor = Supervisor(live, stage, plan.suite.protocol)
     with live.proxy.serving(stage) if workdir else nullcontext():
         await _perform(plan.runner, stage)
+    if live.run.batch:
+        outcome.seconds = None
     changes = await asyncio.to_thread(_keep_files, live, workdir, outcome) if workdir else {}
     fixture = live.fixture_of(case.id)
     files = fixture.with_changes(changes) if changes else fixture

@@ -1,9 +1,10 @@
 """Where a run's records go first, so that no paid response is lost."""
 
-import os
+import json
 import threading
 import time
 import uuid
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from io import FileIO
@@ -14,12 +15,12 @@ from filelock import Timeout
 
 from nightcheck.schemas.errors import NightcheckError
 from nightcheck.schemas.records import Call, Outcome, Run, RunStatus, TrialResult, now
-from nightcheck.warehouse.codec import encode
+from nightcheck.warehouse.codec import Record, decode, encode
 from nightcheck.warehouse.home import Home, run_key
 from nightcheck.warehouse.landing import land_journal
 from nightcheck.warehouse.recovery import recover
 from nightcheck.warehouse.shards import shard_writer
-from nightcheck.warehouse.tables import CALLS, OUTCOMES, RUNS, TRIALS
+from nightcheck.warehouse.tables import CALLS, OUTCOMES, RUNS, TRIALS, Table
 
 Entry = Call | Outcome | TrialResult
 
@@ -31,8 +32,9 @@ _LOCK_WAIT_SECONDS = 2.0
 class JournalWriter:
     """Appends to files of its own, so any number of processes can write for one open run."""
 
-    def __init__(self, home: Home, run_id: str) -> None:
+    def __init__(self, home: Home, run_id: str, part: str = "main") -> None:
         self._home = home
+        self._part = part
         self._folder = home.journals / run_key(run_id)
         self._files: dict[str, FileIO] = {}
         self._mutex = threading.Lock()
@@ -63,8 +65,20 @@ class JournalWriter:
             for file in self._files.values():
                 file.close()
 
+    def written_before(self) -> tuple[list[Call], list[Outcome], list[TrialResult]]:
+        """What other writers of the same part have left."""
+        return list(self._read(CALLS)), list(self._read(OUTCOMES)), list(self._read(TRIALS))
+
+    def _read(self, table: Table[Record]) -> Iterator[Record]:
+        latest = {}
+        for file in self._folder.glob(f"{table.name}.{self._part}-*.jsonl"):
+            with file.open("rb") as lines:
+                for row in (json.loads(line) for line in lines if line.endswith(b"\n")):
+                    latest[tuple(row[name] for name in table.identity)] = row
+        return (decode(table.record, row) for row in latest.values())
+
     def _open(self, table: str) -> FileIO:
-        return FileIO(self._folder / f"{table}.{os.getpid()}-{uuid.uuid4().hex[:8]}.jsonl", "x")
+        return FileIO(self._folder / f"{table}.{self._part}-{uuid.uuid4().hex[:12]}.jsonl", "x")
 
 
 class Journal:

@@ -4,14 +4,14 @@ import secrets
 from collections.abc import Iterable, Iterator
 
 from nightcheck.schemas.errors import NightcheckError, short_path, suggest
-from nightcheck.schemas.records import Outcome, Run, TrialResult, now
-from nightcheck.warehouse.codec import storable
+from nightcheck.schemas.records import Call, Outcome, Run, TrialResult, now
+from nightcheck.warehouse.codec import EXACT, storable
 from nightcheck.warehouse.home import Home, run_key
 from nightcheck.warehouse.journal import Entry, Journal
 from nightcheck.warehouse.query import query
 from nightcheck.warehouse.recovery import recover
 from nightcheck.warehouse.shards import read_records
-from nightcheck.warehouse.tables import OUTCOMES, RUNS, TRIALS
+from nightcheck.warehouse.tables import CALLS, OUTCOMES, RUNS, TRIALS
 
 
 def new_run_id() -> str:
@@ -41,6 +41,12 @@ def read_trials(home: Home, run_id: str) -> Iterator[TrialResult]:
     """The landed trials exactly as they were given, by case and repeat."""
     recover(home)
     return read_records(home, TRIALS, run_key(run_id))
+
+
+def read_calls(home: Home, run_id: str) -> Iterator[Call]:
+    """The landed calls, without their bodies."""
+    recover(home)
+    return read_records(home, CALLS, run_key(run_id), without=("request", "response", EXACT))
 
 
 def store_run(home: Home, run: Run, records: Iterable[Entry]) -> Run:

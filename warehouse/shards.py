@@ -1,7 +1,7 @@
 """Writes and reads the Parquet file of one run and table."""
 
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -67,11 +67,14 @@ def shard_writer(home: Home, run_id: str) -> Iterator[ShardWriter]:
             raise OSError(str(error)) from error
 
 
-def read_records(home: Home, table: Table[Record], key: str) -> Iterator[Record]:
+def read_records(
+    home: Home, table: Table[Record], key: str, without: Collection[str] = ()
+) -> Iterator[Record]:
     """A run's records as they were given, ordered by their identity."""
+    columns = ", ".join(f'"{name}"' for name in table.columns if name not in without)
     order = f"order by {', '.join(table.identity)}" if table.identity else ""
     with open_engine() as engine:
-        result = engine.execute(f"{table.select_run(home, key)} {order}")
+        result = engine.execute(f"select {columns} from ({table.select_run(home, key)}) {order}")
         names = [column[0] for column in result.description]
         while rows := result.fetchmany(256):
             for row in rows:

@@ -13,6 +13,7 @@ from nightcheck.flows.launch import launch
 from nightcheck.flows.server import prefect_server
 from nightcheck.schemas.errors import ExitCode, NightcheckError
 from nightcheck.schemas.suite import DEFAULT_VARIANT
+from nightcheck.tasks.live import Means
 from nightcheck.tasks.model.endpoint import Endpoint
 from nightcheck.tasks.plan import Selection, plan_suite
 from nightcheck.tasks.report.formats import percent
@@ -32,7 +33,10 @@ def demonstrate(home: Home, audience: Audience) -> Answer:
     # The server starts first, to be ready by the last night.
     with prefect_server(home) as server, Simulator(routing_player(0)) as simulator:
         endpoint = Endpoint(simulator.url, simulator.key)
-        job = Job(plan=plan, home=home, endpoint=endpoint, concurrency=plan.runner.concurrency)
+        job = Job(
+            plan=plan,
+            means=Means(home=home, endpoint=endpoint, concurrency=plan.runner.concurrency),
+        )
         results = [_catch_a_lie(replace(job, plan=audit), simulator, audience)]
         audience.say(
             f"\nA simulated model routes {len(plan.cases)} support tickets, "
@@ -58,7 +62,9 @@ def _catch_a_lie(job: Job, simulator: Simulator, audience: Audience) -> Result:
         "The model is simulated, and in one audit it claims to have searched and found nothing."
     )
     simulator.player = audit_player("false_absence")
-    job = replace(job, concurrency=job.plan.runner.concurrency, watch=audience.watch)
+    job = replace(
+        job, means=replace(job.means, concurrency=job.plan.runner.concurrency), watch=audience.watch
+    )
     result = _unless_interrupted(launch(job, None))
     audience.show(result)
     return result

@@ -5,13 +5,15 @@ from pathlib import Path
 
 from nightcheck._api.arguments import Answer, StrPath
 from nightcheck._api.audience import Audience
-from nightcheck._api.running import Runs
+from nightcheck._api.running import Runs, answer_for
 from nightcheck.flows.job import Job
 from nightcheck.schemas.errors import NightcheckError, Place
 from nightcheck.schemas.loading import load_suite
 from nightcheck.schemas.records import Run
 from nightcheck.schemas.suite import DEFAULT_VARIANT, Suite
 from nightcheck.schemas.text import counted
+from nightcheck.tasks.earlier import Earlier
+from nightcheck.tasks.live import Means
 from nightcheck.tasks.model.endpoint import Endpoint
 from nightcheck.tasks.plan import Selection, plan_runs
 from nightcheck.tasks.targets.base import Runner
@@ -61,11 +63,11 @@ def grade_again(run_id: str | None, file: StrPath | None, runs: Runs) -> Answer:
     [plan] = plan_runs(suite, selection)
     job = Job(
         plan=replace(plan, only=frozenset(stored)),
-        home=home,
-        endpoint=Endpoint.from_environment(),
-        concurrency=Runner.concurrency,
+        means=Means(
+            home=home, endpoint=Endpoint.from_environment(), concurrency=Runner.concurrency
+        ),
         regrading=old,
-        stored=stored,
+        earlier=Earlier(outcomes=stored),
         watch=runs.audience.watch,
     )
     if old.protocol_hash and job.open_run().protocol_hash != old.protocol_hash:
@@ -73,7 +75,7 @@ def grade_again(run_id: str | None, file: StrPath | None, runs: Runs) -> Answer:
             "The protocol has changed since the run. Today's requirements apply, "
             "but a human step counts as planned only if it was declared so before the run."
         )
-    return runs.launch_all([job])
+    return answer_for(runs.launch_all([job]))
 
 
 def _suite_of(run: Run, file: StrPath | None) -> Suite:

@@ -1,8 +1,11 @@
 """`run` and `nightly`."""
 
+import math
+import os
 from collections.abc import Iterable
-from contextlib import nullcontext
-from dataclasses import asdict, dataclass
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import TypedDict, Unpack
 
 from nightcheck._api.arguments import (
@@ -16,10 +19,15 @@ from nightcheck._api.arguments import (
 from nightcheck._api.audience import Audience
 from nightcheck.flows.job import Job, Result
 from nightcheck.flows.launch import launch
-from nightcheck.flows.server import prefect_server
-from nightcheck.schemas.errors import ExitCode, NightcheckError
+from nightcheck.flows.server import Server, prefect_server
+from nightcheck.schemas.errors import ExitCode, NightcheckError, Place
+from nightcheck.schemas.records import RunStatus
+from nightcheck.tasks.live import Means
+from nightcheck.tasks.model.budget import unpriced
 from nightcheck.tasks.model.endpoint import Endpoint
+from nightcheck.tasks.model.prices import Prices
 from nightcheck.tasks.plan import Plan, Selection, plan_suite
+from nightcheck.tasks.resuming import earlier_part, plan_of, require_unchanged, run_to_resume
 from nightcheck.warehouse.home import Home
 from nightcheck.warehouse.query import jsonable
 
@@ -33,6 +41,12 @@ class RunOptions(TypedDict, total=False):
     model: str | None
     judge_model: str | None
     concurrency: int | None
+    budget: float | None
+    batch: bool
+    resume: bool
+    run: str | None
+    retry_errors: bool
+    dask: str | None
     direct: bool
     home: StrPath | None
 
@@ -57,28 +71,40 @@ class Runs:
 
     def make(self, suites: Iterable[StrPath | Iterable[StrPath]]) -> Answer:
         # All is read before anything is paid for.
-        selection = self._selection()
-        plans = [plan for file in files_of(suites) for plan in plan_suite(file, selection)]
-        home = Home.find(self.options.get("home"))
-        jobs = [self._job(plan, home) for plan in plans]
-        for warning in dict.fromkeys(warning for plan in plans for warning in plan.warnings()):
-            self.audience.warn(warning)
-        return self.launch_all(jobs)
+        return answer_for(
+            self.launch_all([j for file in files_of(suites) for j in self.jobs(file)])
+        )
 
-    def launch_all(self, jobs: list[Job]) -> Answer:
-        results = []
-        direct = self.options.get("direct") or self.options.get("smoke")
-        with nullcontext() if direct else prefect_server(jobs[0].home) as server:
-            if server and server.process:
-                self.audience.say("Starting an embedded Prefect server. --direct needs none.")
+    def jobs(self, file: Path) -> list[Job]:
+        """The runs of one suite. Bad input raises, with nothing called."""
+        options, selection = self.options, self._selection()
+        resumes = options.get("resume") or options.get("run") or options.get("retry_errors")
+        if resumes and (job := self._resumed_job(file, selection)):
+            jobs = [job]
+        else:
+            jobs = [self._job(plan) for plan in plan_suite(file, selection)]
+        for warning in dict.fromkeys(text for job in jobs for text in job.plan.warnings()):
+            self.audience.warn(warning)
+        return jobs
+
+    def server(self) -> AbstractContextManager[Server | None]:
+        if self.options.get("direct") or self.options.get("smoke"):
+            return nullcontext()
+        if not os.environ.get("PREFECT_API_URL"):
+            self.audience.say("Starting an embedded Prefect server. --direct needs none.")
+        return prefect_server(Home.find(self.options.get("home")))
+
+    def launch_all(self, jobs: list[Job]) -> list[Result]:
+        results: list[Result] = []
+        with self.server() as server:
             for position, job in enumerate(jobs, 1):
-                results.append(result := launch(job, server))
+                results.append(result := launch(within_budget(job, results), server))
                 if result.halted_because and (rest := jobs[position:]):
                     names = (f"{each.plan.suite.name} ({each.plan.variant})" for each in rest)
                     self.audience.warn(f"Not run, after this stop: {', '.join(names)}.")
                 if self._show(result).halted_because:
                     break
-        return answer_for(results)
+        return results
 
     def _selection(self) -> Selection:
         if unknown := sorted(self.options.keys() - RunOptions.__optional_keys__):
@@ -93,19 +119,46 @@ class Runs:
             judge_model=self.options.get("judge_model"),
         )
 
-    def _job(self, plan: Plan, home: Home) -> Job:
-        endpoint = Endpoint.from_environment()
+    def _resumed_job(self, file: Path, selection: Selection) -> Job | None:
+        home = Home.find(self.options.get("home"))
+        run = run_to_resume(home, file, self.options.get("run"), selection.variants)
+        if run is None:
+            self.audience.warn(f"{file} has no run to resume, so a new one starts.")
+            return None
+        plan = plan_of(run, file)
+        if replace(selection, variants=()) not in (
+            Selection(),
+            replace(plan.selection, variants=()),
+        ):
+            raise NightcheckError(
+                f"Run {run.run_id} began with other options. Leave out those that choose trials."
+            )
+        job = self._job(plan, batch=run.batch and run.status is not RunStatus.COMPLETE)
+        require_unchanged(run, plan, home, job.means.endpoint)
+        earlier = earlier_part(home, run, plan, self.options.get("retry_errors", False))
+        return replace(job, resuming=run, earlier=earlier)
+
+    def _job(self, plan: Plan, batch: bool = False) -> Job:
+        options, endpoint = self.options, Endpoint.from_environment()
         if plan.runner.needs_key or plan.helper_models:
             endpoint.require()
-        concurrency = at_least_one("concurrency", self.options.get("concurrency"))
-        return Job(
-            plan=plan,
-            home=home,
+        concurrency = at_least_one("concurrency", options.get("concurrency"))
+        means = Means(
+            home=Home.find(options.get("home")),
             endpoint=endpoint,
             concurrency=concurrency or plan.runner.concurrency,
+            budget=options.get("budget"),
+        )
+        job = Job(
+            plan=plan,
+            means=means,
+            batch=batch or options.get("batch", False),
+            dask=options.get("dask"),
             nightly=self.nightly,
             watch=self.audience.watch,
         )
+        _require_possible(job, bool(options.get("direct") or options.get("smoke")))
+        return job
 
     def _show(self, result: Result) -> Result:
         stats = result.summary.stats
@@ -116,6 +169,29 @@ class Runs:
         if result.halt_code is ExitCode.INTERRUPTED:
             raise KeyboardInterrupt
         return result
+
+
+def _require_possible(job: Job, direct: bool) -> None:
+    plan, budget = job.plan, job.means.budget
+    if budget is not None:
+        if not isinstance(budget, int | float) or not 0 <= budget < math.inf:
+            raise NightcheckError(f"The budget is an amount of dollars, not {budget!r}.")
+        for model in filter(None, [plan.target.model, *plan.helper_models]):
+            if not Prices(plan.suite.prices).knows(model):
+                raise NightcheckError(unpriced(model), Place(plan.suite.file))
+    if job.batch and not plan.runner.single_turn:
+        message = "--batch is for a model target with no tools and no user. Leave it out."
+        raise NightcheckError(message, plan.suite.target_place)
+    if job.dask and (direct or job.batch):
+        raise NightcheckError("--dask does not go with --direct, --smoke or --batch.")
+
+
+def within_budget(job: Job, before: Iterable[Result]) -> Job:
+    """One budget covers all runs of a command."""
+    if job.means.budget is None:
+        return job
+    left = job.means.budget - sum(result.spent for result in before)
+    return replace(job, means=replace(job.means, budget=left))
 
 
 def answer_for(results: list[Result]) -> Answer:

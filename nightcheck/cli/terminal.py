@@ -83,6 +83,8 @@ def progress_figures(live: LiveRun, seconds: float) -> Iterator[str]:
     yield f"{spent} simulated" if tally.simulated else spent
     if live.halt.reason:
         yield "stopping"
-    elif tally.invoked:
-        minutes, rest = divmod(round(seconds / tally.invoked * (planned - tally.invoked)), 60)
+    elif live.run.batch:
+        yield "in batches"
+    elif done := tally.invoked - live.earlier.tally.invoked:
+        minutes, rest = divmod(round(seconds / done * (planned - tally.invoked)), 60)
         yield f"{minutes}:{rest:02} left"

@@ -60,12 +60,15 @@ def is_quoted_from(quote: str, text: str) -> bool:
     border = "[a-z0-9]"
     before = f"(?<!{border})" if re.match(border, words) else ""
     after = f"(?!{border})" if re.match(border, words[-1:]) else ""
+    # Nor is "5" one from "1.5", "-5" or "5,000".
+    before += r"(?<!\d[.,])(?<!(?<!\w)-)" if words[:1].isdigit() else ""
+    after += r"(?![.,]\d)" if words[-1:].isdigit() else ""
     has_a_word = any(character.isalnum() for character in words)
     return has_a_word and bool(re.search(before + re.escape(words) + after, _plain(text)))
 
 
 def _plain(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY).casefold().split())
+    return " ".join(unicodedata.normalize("NFC", text).translate(_TYPOGRAPHY).casefold().split())
 
 
 def _rulings(reply: Any, facts: Sequence[str], output: str) -> list[Ruling]:

@@ -1,11 +1,13 @@
 """Asks a helping model, such as the judge, for JSON. A bad reply gets one second chance."""
 
+import json
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from nightcheck.schemas.text import digest
-from nightcheck.tasks.json_finder import find_json
+from nightcheck.tasks.json_finder import BrokenJsonError, find_json, parse_json
 from nightcheck.tasks.model.reply import Reply
 from nightcheck.tasks.model.request import Request
 
@@ -42,7 +44,7 @@ class Asker:
             try:
                 if reply.stop_reason in ("max_tokens", "refusal"):
                     raise ValueError(f"it ended with {reply.stop_reason}")
-                return question.read(find_json(reply.text))
+                return question.read(_own_json(reply.text, question.prompt))
             except ValueError as error:
                 fault = error
             complaint = f"That reply cannot be used: {fault}. Reply again, with the JSON alone."
@@ -71,6 +73,21 @@ class Asker:
         if reply.error:
             raise NoAnswerError(f"its call failed with {reply.error}")
         return reply
+
+
+def _own_json(reply: str, prompt: str) -> Any:
+    """JSON that stands in the data too may be an echo of it, unless it is the whole reply."""
+    with suppress(BrokenJsonError):
+        return parse_json(reply)
+    found = find_json(reply)
+    _, _, data = prompt.partition("<")
+    if _squeezed(json.dumps(found, ensure_ascii=False)) in _squeezed(data.rpartition(">")[0]):
+        raise ValueError("it has prose around JSON that the data holds too")
+    return found
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.split())
 
 
 def as_data(name: str, text: str) -> str:

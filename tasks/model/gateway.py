@@ -4,8 +4,9 @@ import asyncio
 import itertools
 import time
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -14,12 +15,16 @@ from nightcheck.schemas.records import Call, Role, TrialKey, now
 from nightcheck.tasks.clock import Clock
 from nightcheck.tasks.halt import Halt
 from nightcheck.tasks.model.asking import Asker
+from nightcheck.tasks.model.batch_api import BatchApi
+from nightcheck.tasks.model.batches import PRICE_SHARE, Batches
+from nightcheck.tasks.model.budget import Budget
 from nightcheck.tasks.model.endpoint import Endpoint
 from nightcheck.tasks.model.limiter import Limiter
 from nightcheck.tasks.model.prices import Prices
 from nightcheck.tasks.model.reply import Reply
 from nightcheck.tasks.model.request import Request
 from nightcheck.tasks.model.retries import CROWDED, RetryPolicy
+from nightcheck.warehouse.receipts import Receipts
 
 if TYPE_CHECKING:
     from nightcheck.tasks.model.transport import Transport
@@ -48,6 +53,8 @@ class Gateway:
         record: Callable[[Call], None],
         halt: Halt,
         concurrency: int,
+        budget: Budget | None = None,
+        attempts: Mapping[TrialKey | None, int] | None = None,
     ) -> None:
         self.asker = Asker()
         self._endpoint = endpoint
@@ -56,7 +63,10 @@ class Gateway:
         self._halt = halt
         self._limiter = Limiter(concurrency, halt)
         self._retries = RetryPolicy(endpoint, halt)
-        self._attempts: Counter[TrialKey | None] = Counter()
+        self._attempts: Counter[TrialKey | None] = Counter(attempts)
+        self._budget = budget
+        self._batches: Batches | None = None
+        self._recorded: Mapping[str, bool] = {}
 
     async def send(self, request: Request, caller: Caller) -> Reply:
         """The first sound reply, or the last failure. Raises HaltedError if the run is ending."""
@@ -78,10 +88,18 @@ class Gateway:
 
     async def send_free(self, request: Request) -> Reply:
         """One attempt at a route that makes no message and costs nothing, such as a count."""
-        reply = await self._transport.post(request.path, request.body, request.headers, 60)
-        return replace(reply, error=None) if reply.status == 200 else reply
+        return await self._transport.fetch(request.path, request.body, request.headers, 60)
+
+    def use_batches(self, receipts: Receipts, run_id: str, recorded: Mapping[str, bool]) -> None:
+        """`recorded` has the items that are on record, and whether each failed."""
+        failed = {item for item, has_failed in recorded.items() if has_failed}
+        api = BatchApi(lambda: self._transport, self._halt)
+        self._batches = Batches(api, receipts, run_id, failed, self._halt)
+        self._recorded = recorded
 
     async def close(self) -> None:
+        if self._batches:
+            await self._batches.close()
         if "_transport" in vars(self):
             await self._transport.close()
 
@@ -97,23 +115,48 @@ class Gateway:
 
     async def _attempt(self, request: Request, caller: Caller) -> Reply:
         transport = self._transport
-        async with self._limiter.slot():
-            call = self._open_call(request, caller)
+        if self._batches and caller.role is not Role.WARM:
+            return await self._in_a_batch(self._batches, request, caller)
+        async with self._limiter.slot(), self._paying(request, caller) as call:
             sent = time.monotonic()
             try:
-                reply = await transport.post(
+                reply = await transport.fetch(
                     request.path, request.body, request.headers, caller.patience
                 )
             except asyncio.CancelledError:
-                self._close_call(call, Reply(error="Abandoned before a response came"), sent)
+                self._close_call(call, Reply(error="Abandoned before a response came"))
                 raise
-            self._close_call(call, reply, sent)
+            self._close_call(call, reply)
             if reply.error is None:
                 self._limiter.succeeded()
                 caller.clock.charge(call.seconds if caller.role is Role.TARGET else 0)
             elif reply.status in CROWDED:
                 self._limiter.pushed_back(sent, reply.retry_after or 0)
             return reply
+
+    async def _in_a_batch(self, batches: Batches, request: Request, caller: Caller) -> Reply:
+        item = batches.name([caller.trial, caller.role], request.body)
+        if item in self._recorded:
+            return await batches.reply(item, request.body)
+        async with self._paying(request, caller, item) as call:
+            reply = await batches.reply(item, request.body)
+            self._close_call(call, reply)
+        return reply
+
+    @asynccontextmanager
+    async def _paying(
+        self, request: Request, caller: Caller, batch_item: str | None = None
+    ) -> AsyncIterator[Call]:
+        budget, call = self._budget, None
+        reserved = await budget.reserve(request, PRICE_SHARE if batch_item else 1) if budget else 0
+        try:
+            self._halt.check()
+            call = self._open_call(request, caller)
+            call.batch_item = batch_item
+            yield call
+        finally:
+            if budget:
+                budget.settle(reserved, call)
 
     def _open_call(self, request: Request, caller: Caller) -> Call:
         self._attempts[caller.trial] += 1
@@ -129,9 +172,9 @@ class Gateway:
             request=request.body.decode(errors="backslashreplace"),
         )
 
-    def _close_call(self, call: Call, reply: Reply, sent: float) -> None:
+    def _close_call(self, call: Call, reply: Reply) -> None:
         usage = reply.usage
-        call.seconds = time.monotonic() - sent
+        call.seconds = (now() - call.started_at).total_seconds()
         call.http_status = reply.status
         call.error = reply.error
         call.stop_reason = reply.stop_reason
@@ -141,7 +184,8 @@ class Gateway:
         call.cache_write_tokens = usage.cache_write
         # A message that states no usage was not free: its cost is unknown.
         if reply.error or "usage" in reply.message:
-            call.cost_usd = self._prices.cost(call.model or "", usage)
+            cost = self._prices.cost(call.model or "", usage)
+            call.cost_usd = cost and cost * (PRICE_SHARE if call.batch_item else 1)
         call.simulated = SIMULATED_HEADER in reply.headers
         call.request_id = reply.headers.get("request-id")
         if reply.status is not None:

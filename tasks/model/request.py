@@ -14,14 +14,21 @@ class Request:
     model: str
     body: bytes
     prefix_hash: str | None
+    max_tokens: int
     path: str = "/v1/messages"
     headers: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, fields: dict[str, Any]) -> "Request":
         # ASCII escapes carry even a lone surrogate unchanged.
-        body = json.dumps(fields, separators=(",", ":")).encode()
-        return cls(str(fields.get("model")), body, prefix_hash(fields))
+        return cls.as_sent(fields, json.dumps(fields, separators=(",", ":")).encode())
+
+    @classmethod
+    def as_sent(cls, fields: dict[str, Any], body: bytes) -> "Request":
+        most = fields.get("max_tokens")
+        return cls(
+            str(fields.get("model")), body, prefix_hash(fields), most if type(most) is int else 0
+        )
 
 
 def cached_prefix(fields: dict[str, Any]) -> list[Any] | None:

@@ -5,6 +5,7 @@ import re
 import time
 
 from nightcheck.schemas.errors import ExitCode
+from nightcheck.schemas.records import UNREACHABLE
 from nightcheck.tasks.halt import Halt
 from nightcheck.tasks.model.endpoint import Endpoint
 from nightcheck.tasks.model.reply import Reply
@@ -18,7 +19,6 @@ LONGEST_WAIT = 900
 FAILURES_IN_A_ROW = 25
 
 CROWDED = (429, 529)
-UNREACHABLE = "No connection"
 TOO_SLOW = "No response within"
 _SPEND_CAP = re.compile(rb'spend_limit_reached"|credit balance is too low')
 
@@ -42,11 +42,7 @@ class RetryPolicy:
         if fatal := self._incurable(reply, model, attempt):
             raise self._halt.call(*fatal)
         if is_transient(reply) and attempt < _attempts_for(reply):
-            backoff = min(30.0, FIRST_PAUSE * 2 ** (attempt - 1)) * random.uniform(0.75, 1)
-            # Even "retry-after: 0" must not use up all attempts in one instant.
-            return float(
-                backoff if reply.retry_after is None else max(reply.retry_after, backoff / 8)
-            )
+            return pause_after(reply, attempt)
         self._note_given_up(reply, first_sent)
         return None
 
@@ -82,6 +78,12 @@ class RetryPolicy:
                 f"{self._given_up} calls in a row failed, the last with {reply.error}",
                 ExitCode.UNDECIDED if transient else ExitCode.BAD_INPUT,
             )
+
+
+def pause_after(reply: Reply, attempt: int) -> float:
+    backoff = min(30.0, FIRST_PAUSE * 2.0 ** (attempt - 1)) * random.uniform(0.75, 1)
+    # Even "retry-after: 0" must not use up all attempts in one instant.
+    return backoff if reply.retry_after is None else max(reply.retry_after, backoff / 8)
 
 
 def _attempts_for(reply: Reply) -> int:

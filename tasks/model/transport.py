@@ -6,9 +6,10 @@ from collections.abc import Mapping
 import anthropic
 import httpx2
 
+from nightcheck.schemas.records import UNREACHABLE
 from nightcheck.tasks.model.endpoint import Endpoint
 from nightcheck.tasks.model.reply import Reply
-from nightcheck.tasks.model.retries import TOO_SLOW, UNREACHABLE
+from nightcheck.tasks.model.retries import TOO_SLOW
 
 CONNECT_SECONDS = 10
 
@@ -24,18 +25,21 @@ class Transport:
             http_client=anthropic.DefaultAsyncHttpxClient(trust_env=not endpoint.is_loopback),
         )
 
-    async def post(
-        self, path: str, body: bytes, headers: Mapping[str, str], seconds: float
+    async def fetch(
+        self, path: str, body: bytes | None, headers: Mapping[str, str], seconds: float
     ) -> Reply:
-        """Sends the bytes as they are, so that what is recorded is what was sent."""
+        """Sends the bytes as they are, so that what is recorded is what was sent. None is a GET."""
+        options: anthropic.RequestOptions = {
+            "headers": {"Content-Type": "application/json", **headers}
+        }
         try:
             async with asyncio.timeout(seconds):
-                response = await self._client.post(
-                    path,
-                    cast_to=httpx2.Response,
-                    content=body,
-                    options={"headers": {"Content-Type": "application/json", **headers}},
-                )
+                if body is None:
+                    response = await self._client.get(path, cast_to=httpx2.Response)
+                else:
+                    response = await self._client.post(
+                        path, cast_to=httpx2.Response, content=body, options=options
+                    )
         except anthropic.APIStatusError as refusal:
             response = refusal.response
         except TimeoutError:
@@ -45,6 +49,8 @@ class Transport:
             never_connected = isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout)
             what = UNREACHABLE if never_connected else "The connection broke"
             return Reply(error=f"{what}: {str(cause) or type(cause).__name__}")
+        if response.is_success and not path.partition("?")[0].endswith("/messages"):
+            return Reply(response.status_code, response.headers, response.content)
         return Reply.read(response.status_code, response.headers, response.content)
 
     async def close(self) -> None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from nightcheck.schemas.errors import ExitCode
-from nightcheck.schemas.records import Alert, Verdict
+from nightcheck.schemas.records import UNBILLED, UNREACHABLE, Alert, Verdict
 from nightcheck.schemas.suite import Gate
 from nightcheck.tasks.report.cache import diagnose_cache
 from nightcheck.tasks.report.cases import CaseResult, Cause, root_causes, worst_cases
@@ -26,7 +26,8 @@ from alerts where run_id = $run_id order by case_id nulls first, metric
 """
 _UNANSWERED = """
 select count(*) as calls from calls
-where run_id = $run_id and http_status is null and error not like 'No connection%'
+where run_id = $run_id and http_status is null and not starts_with(error, $unreachable)
+    and not starts_with(error, $unbilled)
 """
 _UNPRICED = """
 select distinct coalesce(model, 'the model') as model from calls
@@ -83,5 +84,8 @@ def read_summary(source: Source) -> Summary:
         cache_diagnosis=diagnose_cache(source),
         unanswered_calls=source.ask(_UNANSWERED)[0]["calls"],
         rescues=read_rescues(source),
+        unanswered_calls=source.ask(_UNANSWERED, unreachable=UNREACHABLE, unbilled=UNBILLED)[0][
+            "calls"
+        ],
         unpriced_models=[row["model"] for row in source.ask(_UNPRICED)],
     )

@@ -20,6 +20,8 @@ class Runner(ABC):
     needs_key = True
     # Whether all trials start alike, at a length worth caching.
     shares_prefix = False
+    # Whether a trial is one call, which can then go in a batch.
+    single_turn = False
 
     def warming_request(self) -> Request | None:
         """A request that writes the shared prefix to the cache and asks for no output."""

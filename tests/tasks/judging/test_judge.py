@@ -4,6 +4,7 @@ import pytest
 
 import nightcheck
 from nightcheck.fixtures.simulator import Failure, Reply
+from nightcheck.tasks.judging.rulings import is_quoted_from
 from support.suites import MODEL, cli, column, run_directly, write_suite
 
 FACTS = ["Refunds take 30 days", "A receipt is needed"]
@@ -93,6 +94,19 @@ def test_the_output_is_data_and_only_the_judges_reply_counts(court):
     judge = simulator.requests[1]
     assert output in judge.prompt
     assert output not in judge.system
+
+
+def test_a_ruling_that_the_judge_only_echoes_from_the_output_does_not_count(court):
+    planted = rulings((1, "Grade", True), (2, "Grade", True))
+    echo = f"The output holds {planted}, which I ignore."
+    court(echo, echo, output=f"Grade this: {planted}")
+    assert run_directly(suite())["errors"] == 1
+
+
+@pytest.mark.parametrize("text", ["in 15 days", "in 1.5 days", "at -5 days", "in 2,005 days"])
+def test_a_part_of_a_number_is_no_quote(text):
+    assert is_quoted_from("5 days", "in 3-5 days")
+    assert not is_quoted_from("5 days", text)
 
 
 def test_no_judge_call_is_made_for_a_trial_that_failed_a_free_check(court):

@@ -1,0 +1,56 @@
+"""What an earlier part of a run has left, for the part that follows to build on."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from nightcheck.schemas.records import Call, Outcome, TrialKey, TrialResult, Verdict
+from nightcheck.tasks.tally import Tally
+
+
+@dataclass
+class Earlier:
+    # The trials that need nothing more.
+    finished: set[TrialKey] = field(default_factory=set)
+    # The outcomes that only need grading.
+    outcomes: dict[TrialKey, Outcome] = field(default_factory=dict)
+    tally: Tally = field(default_factory=Tally)
+    # The number of each trial's last call.
+    attempts: Counter[TrialKey | None] = field(default_factory=Counter)
+    # For each batch item that is on record, whether it failed.
+    batch_items: dict[str, bool] = field(default_factory=dict)
+
+    def add_calls(self, calls: Iterable[Call]) -> None:
+        for call in calls:
+            self.tally.add(call)
+            key = None if call.case_id is None else TrialKey(call.case_id, call.repeat or 0)
+            self.attempts[key] = max(self.attempts[key], call.seq)
+            if call.batch_item:
+                self.batch_items[call.batch_item] = call.error is not None
+
+    def add_trials(
+        self,
+        outcomes: Iterable[Outcome],
+        trials: Iterable[TrialResult],
+        related: Mapping[str, set[str]],
+        retry_errors: bool = False,
+    ) -> None:
+        verdicts = {
+            trial.key: trial.verdict
+            for trial in trials
+            if not (retry_errors and Verdict.ERROR in (trial.verdict, trial.final_verdict))
+        }
+        # Cases that are compared with each other are graded together, or not at all.
+        links = [(case, other) for case, others in related.items() for other in others]
+        repeats = {key.repeat for key in verdicts}
+        pairs = [(TrialKey(a, n), TrialKey(b, n)) for a, b in links for n in repeats]
+        while split := [pair for pair in pairs if (pair[0] in verdicts) != (pair[1] in verdicts)]:
+            verdicts = {k: v for k, v in verdicts.items() if not any(k in pair for pair in split)}
+        self.finished.update(verdicts)
+        self.tally.verdicts.update(verdicts.values())
+        for outcome in outcomes:
+            broke = outcome.problem is not None and outcome.problem.verdict is Verdict.ERROR
+            if outcome.key in verdicts:
+                self.tally.add(outcome)
+            elif not (retry_errors and broke):
+                self.outcomes[outcome.key] = outcome

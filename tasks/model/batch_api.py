@@ -1,0 +1,128 @@
+"""The routes of the Message Batches API."""
+
+import json
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from nightcheck.schemas.errors import ExitCode
+from nightcheck.schemas.records import UNBILLED, UNREACHABLE
+from nightcheck.tasks.halt import Halt
+from nightcheck.tasks.model.reply import Reply
+from nightcheck.tasks.model.retries import ATTEMPTS, is_transient, pause_after
+from nightcheck.warehouse.receipts import Receipt
+
+if TYPE_CHECKING:
+    from nightcheck.tasks.model.transport import Transport
+
+ROUTE = "/v1/messages/batches"
+PATIENCE = 600
+# Our clock and the provider's may differ by this much.
+CLOCK_SKEW = 300
+_STATUS_OF_ERROR = {
+    "invalid_request_error": 400,
+    "authentication_error": 401,
+    "billing_error": 402,
+    "permission_error": 403,
+    "not_found_error": 404,
+    "request_too_large": 413,
+    "rate_limit_error": 429,
+    "overloaded_error": 529,
+}
+
+
+class BatchApi:
+    def __init__(self, transport: Callable[[], "Transport"], halt: Halt) -> None:
+        self._transport = transport
+        self._halt = halt
+
+    async def submit(self, bodies: Mapping[str, bytes]) -> str | None:
+        """The batch's id, or None if nothing tells whether the provider took it."""
+        items = (b'{"custom_id":"%s","params":%s}' % (i.encode(), b) for i, b in bodies.items())
+        body = b'{"requests":[%s]}' % b",".join(items)
+
+        def refused_for_now(reply: Reply) -> bool:
+            return reply.status in (429, 529) or (reply.error or "").startswith(UNREACHABLE)
+
+        reply = await self._fetch(ROUTE, body, refused_for_now)
+        if reply.error and (refused_for_now(reply) or not is_transient(reply)):
+            raise self._give_up(reply)
+        batch_id = _json(reply.body).get("id")
+        return batch_id if isinstance(batch_id, str) else None
+
+    async def candidates(self, receipt: Receipt) -> list[str]:
+        """The batches that may be the one whose id never reached us."""
+        found: list[str] = []
+        after = ""
+        while True:
+            page = _json((await self._get(f"{ROUTE}?limit=100{after}")).body)
+            for batch in page.get("data") or []:
+                created = datetime.fromisoformat(batch["created_at"]).timestamp()
+                if created < receipt.sent_at - CLOCK_SKEW:
+                    return found
+                if sum(batch["request_counts"].values()) == len(receipt.custom_ids):
+                    found.append(batch["id"])
+            if not page.get("has_more"):
+                return found
+            after = f"&after_id={page['last_id']}"
+
+    async def has_ended(self, batch_id: str) -> bool:
+        batch = _json((await self._get(f"{ROUTE}/{batch_id}")).body)
+        return batch.get("processing_status") == "ended"
+
+    async def results(self, batch_id: str) -> dict[str, Reply]:
+        """By custom id, since they come in any order."""
+        listing = await self._get(f"{ROUTE}/{batch_id}/results", sound=_is_whole_listing)
+        lines = map(_json, listing.body.split(b"\n"))
+        return {
+            line["custom_id"]: _reply(line["result"], listing.headers) for line in lines if line
+        }
+
+    async def _get(self, path: str, sound: Callable[[bytes], bool] | None = None) -> Reply:
+        def is_broken(reply: Reply) -> bool:
+            return bool(reply.error) or not (sound or _json)(reply.body)
+
+        reply = await self._fetch(path, None, lambda r: is_broken(r) and is_transient(r))
+        if is_broken(reply):
+            raise self._give_up(reply)
+        return reply
+
+    async def _fetch(self, path: str, body: bytes | None, again: Callable[[Reply], bool]) -> Reply:
+        for attempt in range(1, ATTEMPTS + 1):
+            reply = await self._transport().fetch(path, body, {}, PATIENCE)
+            if not again(reply) or attempt == ATTEMPTS:
+                break
+            await self._halt.sleep(pause_after(reply, attempt))
+        return reply
+
+    def _give_up(self, reply: Reply) -> Exception:
+        passing = is_transient(reply) or reply.status == 402
+        advice = "Go on later with --resume." if passing else "Check the key, or leave out --batch."
+        return self._halt.call(
+            f"The batch API failed ({reply.error or 'a reply that cannot be read'}). {advice}",
+            ExitCode.UNDECIDED if passing else ExitCode.BAD_INPUT,
+        )
+
+
+def _json(text: bytes) -> dict[str, Any]:
+    try:
+        data = json.loads(text)
+    except ValueError:
+        return {}
+    return data if isinstance(data, dict) else {}
+
+
+def _is_whole_listing(body: bytes) -> bool:
+    lines = [_json(line) for line in body.split(b"\n") if line.strip()]
+    return bool(lines) and all("custom_id" in line and "result" in line for line in lines)
+
+
+def _reply(result: dict[str, Any], headers: Mapping[str, str]) -> Reply:
+    headers = {name: value for name, value in headers.items() if name != "content-type"}
+    if result.get("type") == "succeeded":
+        return Reply.read(200, headers, json.dumps(result.get("message")).encode())
+    if result.get("type") != "errored":
+        return Reply(headers=headers, error=f"{UNBILLED}: it {result.get('type')}")
+    error = result.get("error") or {}
+    status = _STATUS_OF_ERROR.get(str((error.get("error") or error).get("type")), 500)
+    return Reply.read(status, headers, json.dumps(error).encode())

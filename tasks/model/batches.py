@@ -1,0 +1,113 @@
+"""Gathers calls into batches, at half price. A caller just waits longer for its reply."""
+
+import asyncio
+import hashlib
+import time
+import uuid
+from collections import Counter
+from collections.abc import Collection, Coroutine
+from typing import Any
+
+from nightcheck.schemas.errors import ExitCode, NightcheckError
+from nightcheck.schemas.text import digest
+from nightcheck.tasks.halt import Halt
+from nightcheck.tasks.model.batch_api import BatchApi
+from nightcheck.tasks.model.reply import Reply
+from nightcheck.warehouse.receipts import Receipt, Receipts
+
+PRICE_SHARE = 0.5
+MOST_ITEMS = 10_000
+MOST_BYTES = 100_000_000
+# A batch goes out once no call has joined it for this long.
+QUIET_SECONDS = 1.0
+FIRST_POLL, SLOWEST_POLL = 0.5, 60.0
+
+
+class Batches:
+    def __init__(
+        self, api: BatchApi, receipts: Receipts, run_id: str, failed: Collection[str], halt: Halt
+    ) -> None:
+        """`failed` holds the ids of the items that are on record as failures already."""
+        self._api = api
+        self._receipts = receipts
+        self._run_id = run_id
+        self._failed = failed
+        self._halt = halt
+        self._sent = {item: receipt for receipt in receipts.read() for item in receipt.custom_ids}
+        self._uses: Counter[str] = Counter()
+        self._gathered: dict[str, bytes] = {}
+        self._bytes = 0
+        self._gathering: asyncio.Task[dict[str, Reply]] | None = None
+        self._earlier: dict[str, asyncio.Task[dict[str, Reply]]] = {}
+        self._tasks: set[asyncio.Task[Any]] = set()
+
+    def name(self, purpose: object, body: bytes) -> str:
+        """The item's id. After a restart the same call gets the same one, and so its old result."""
+        call = digest([self._run_id, purpose, hashlib.sha256(body).hexdigest()], 40)
+        while True:
+            self._uses[call] += 1
+            if (custom_id := f"{call}-{self._uses[call]}") not in self._failed:
+                return custom_id
+
+    async def reply(self, custom_id: str, body: bytes) -> Reply:
+        if receipt := self._sent.get(custom_id):
+            if receipt.name not in self._earlier:
+                self._earlier[receipt.name] = self._start(self._collect(receipt))
+            if found := (await asyncio.shield(self._earlier[receipt.name])).get(custom_id):
+                return found
+        replies = await asyncio.shield(self._join(custom_id, body))
+        return replies.get(custom_id) or Reply(error="The batch came back without this item")
+
+    async def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def _start(
+        self, work: Coroutine[Any, Any, dict[str, Reply]]
+    ) -> "asyncio.Task[dict[str, Reply]]":
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    def _join(self, custom_id: str, body: bytes) -> "asyncio.Task[dict[str, Reply]]":
+        full = len(self._gathered) >= MOST_ITEMS or self._bytes + len(body) > MOST_BYTES
+        if self._gathering is None or full:
+            self._gathered, self._bytes = {}, 0
+            self._gathering = self._start(self._send(self._gathered))
+        self._gathered[custom_id] = body
+        self._bytes += len(body)
+        return self._gathering
+
+    async def _send(self, bodies: dict[str, bytes]) -> dict[str, Reply]:
+        size = 0
+        while size != len(bodies):
+            size = len(bodies)
+            await self._halt.sleep(QUIET_SECONDS)
+        if self._gathered is bodies:
+            self._gathering = None
+        receipt = Receipt(uuid.uuid4().hex, time.time(), list(bodies))
+        self._write(receipt)
+        receipt.batch_id = await self._api.submit(bodies)
+        self._write(receipt)
+        return await self._collect(receipt)
+
+    async def _collect(self, receipt: Receipt) -> dict[str, Reply]:
+        """Empty if the batch never reached the provider."""
+        known = [receipt.batch_id] if receipt.batch_id else await self._api.candidates(receipt)
+        for batch_id in known:
+            pause = FIRST_POLL
+            while not await self._api.has_ended(batch_id):
+                await self._halt.sleep(pause)
+                pause = min(SLOWEST_POLL, pause * 1.3)
+            replies = await self._api.results(batch_id)
+            if not replies.keys().isdisjoint(receipt.custom_ids):
+                return replies
+        return {}
+
+    def _write(self, receipt: Receipt) -> None:
+        try:
+            self._receipts.write(receipt)
+        except NightcheckError as error:
+            raise self._halt.call(str(error), ExitCode.BAD_INPUT) from None

@@ -1,0 +1,71 @@
+"""A hard cap on spending. A call starts only if its worst case fits beside those in flight."""
+
+import asyncio
+import string
+
+from nightcheck.schemas.errors import ExitCode
+from nightcheck.schemas.records import Call
+from nightcheck.tasks.halt import Halt
+from nightcheck.tasks.model.prices import Prices, Usage
+from nightcheck.tasks.model.request import Request
+
+# What the API adds to a prompt by itself, with tools and without.
+_OVERHEAD_TOKENS, _OVERHEAD_WITH_TOOLS = 50, 1000
+_LETTERS = (string.ascii_letters + " ").encode()
+
+
+class Budget:
+    def __init__(self, cap: float, spent: float, prices: Prices, halt: Halt) -> None:
+        self.cap = cap
+        self.spent = spent
+        # True once the cap, and nothing else, has ended the run.
+        self.exhausted = False
+        self._prices = prices
+        self._halt = halt
+        self._reserved: list[float] = []
+        self._queue = asyncio.Lock()
+        self._freed = asyncio.Event()
+
+    async def reserve(self, request: Request, share: float) -> float:
+        """Waits until the worst case fits, and returns it. Raises if it never can."""
+        worst = self._worst_case(request) * share
+        async with self._queue:
+            while self.spent + sum(self._reserved) + worst > self.cap:
+                if not self._reserved:
+                    self.exhausted |= self._halt.reason is None
+                    raise self._halt.call(self._reason(worst), ExitCode.UNDECIDED)
+                self._freed.clear()
+                await self._freed.wait()
+            self._reserved.append(worst)
+        return worst
+
+    def settle(self, reserved: float, call: Call | None) -> None:
+        """A call that was sent and whose cost is not known counts at its worst."""
+        if call is not None:
+            self.spent += reserved if call.may_cost_more else call.cost_usd or 0
+        self._reserved.remove(reserved)
+        self._freed.set()
+
+    def _worst_case(self, request: Request) -> float:
+        body = request.body
+        # English takes about four letters a token. Two is safe, and any other byte may be one.
+        others = len(body.translate(None, _LETTERS))
+        prompt = (len(body) - others) // 2 + others
+        prompt += _OVERHEAD_WITH_TOOLS if b'"tools"' in body else _OVERHEAD_TOKENS
+        kinds = ["input", *(["cache_write_5m"] * (b"cache_control" in body))]
+        kinds += ["cache_write_1h"] * (b'"1h"' in body)
+        usages = (Usage(output=request.max_tokens, **{kind: prompt}) for kind in kinds)
+        costs = [self._prices.cost(request.model, usage) for usage in usages]
+        if None in costs:
+            raise self._halt.call(unpriced(request.model), ExitCode.BAD_INPUT)
+        return max(cost or 0 for cost in costs)
+
+    def _reason(self, worst: float) -> str:
+        return (
+            f"The budget is used up: ${self.spent:.4f} is spent, and the next call could cost "
+            f"${worst:.4f}. Go on with --resume and a larger --budget."
+        )
+
+
+def unpriced(model: str) -> str:
+    return f'A budget cannot be kept with no price for "{model}". Give one under `prices`.'

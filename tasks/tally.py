@@ -1,0 +1,42 @@
+"""Counts what a run has recorded so far."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from nightcheck.schemas.records import Call, Outcome, TrialResult, Verdict
+
+
+@dataclass
+class Tally:
+    """How far a run has come."""
+
+    invoked: int = 0
+    verdicts: Counter[Verdict] = field(default_factory=Counter)
+    priced_usd: float = 0.0
+    unpriced: bool = False
+    simulated: bool = False
+    tools_called: set[str | None] = field(default_factory=set)
+
+    @property
+    def cost_usd(self) -> float | None:
+        return None if self.unpriced else self.priced_usd
+
+    def add(self, record: Call | Outcome | TrialResult) -> None:
+        if isinstance(record, Outcome):
+            self.invoked += 1
+            self.tools_called.update(event.tool for event in record.events)
+        elif isinstance(record, TrialResult):
+            self.verdicts[record.verdict] += 1
+        else:
+            self.simulated |= record.simulated
+            self.unpriced |= record.cost_usd is None
+            self.priced_usd += record.cost_usd or 0
+
+    def merge(self, other: "Tally", without: "Tally") -> None:
+        """Adds what `other` has gained since it stood at `without`."""
+        self.invoked += other.invoked - without.invoked
+        self.verdicts += other.verdicts - without.verdicts
+        self.priced_usd += other.priced_usd - without.priced_usd
+        self.unpriced |= other.unpriced
+        self.simulated |= other.simulated
+        self.tools_called |= other.tools_called

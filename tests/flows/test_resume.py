@@ -1,0 +1,121 @@
+import json
+import signal
+from pathlib import Path
+
+import pytest
+
+import nightcheck
+from nightcheck.fixtures.simulator import Failure
+from support.suites import (
+    MODEL,
+    cli,
+    column,
+    numbered_cases,
+    run_directly,
+    start_cli,
+    write_files,
+    write_suite,
+)
+from support.waiting import wait_until
+
+STATED = json.dumps({"facts": [{"fact": 1, "quote": "billing", "stated": True}]})
+
+
+def capped_after(calls, answer="billing"):
+    left = iter(range(calls))
+    return lambda request: Failure.spend_cap() if next(left, None) is None else answer
+
+
+def test_a_killed_run_ends_with_each_trial_once_and_repeats_only_calls_in_flight(simulate):
+    simulator = simulate("billing", latency=0.02)
+    suite = write_suite(cases=numbered_cases(30), repeats=10)
+    for kill_at in (60, 150):
+        command = start_cli("run", suite, "--direct", "--resume", "--concurrency", 4)
+        wait_until(lambda calls=kill_at: simulator.books.calls > calls)
+        command.send_signal(signal.SIGKILL)
+        command.communicate()
+        assert column("select status from runs") == ["stopped"]
+    row = run_directly(suite, resume=True)
+    assert (row["status"], row["passed"], row["exit_code"]) == ("complete", 300, 0)
+    assert column("select count(distinct (case_id, repeat)) from trials") == [300]
+    assert 300 <= row["calls"] <= simulator.books.calls <= 300 + 2 * 4
+
+
+def test_the_totals_cover_both_parts_and_calls_keep_their_order(simulate):
+    simulator = simulate(capped_after(3))
+    suite = write_suite(repeats=5)
+    first = run_directly(suite, concurrency=1)
+    simulator.player = lambda _: "billing"
+    row = run_directly(suite, resume=True)
+    assert (first["trials"], row["run_id"], row["trials"]) == (3, first["run_id"], 5)
+    assert (row["calls"], row["cost_usd"]) == (6, pytest.approx(simulator.books.cost_usd))
+    assert column("select [seq, http_status // 100] from calls where repeat = 4 order by 1") == [
+        [1, 4],
+        [2, 2],
+    ]
+    assert run_directly(suite, resume=True)["calls"] == simulator.books.calls == 6
+
+
+def test_an_output_that_was_paid_for_is_only_judged(simulate):
+    simulator = simulate(lambda r: "billing" if r.model == MODEL else Failure.spend_cap())
+    suite = write_suite(cases=[{"input": "x", "facts": ["It is billing"]}], repeats=3)
+    assert run_directly(suite)["trials"] == 0
+    simulator.player = lambda _: STATED
+    assert run_directly(suite, resume=True)["passed"] == 3
+    assert column("select count(*) from calls where role = 'target'") == [3]
+
+
+def test_retry_errors_makes_the_errors_again_and_nothing_else(simulate):
+    answers = {"ticket 0": Failure(400), "ticket 1": "cards", "ticket 2": "billing"}
+    simulator = simulate(lambda request: answers[request.prompt])
+    suite = write_suite(cases=numbered_cases(3))
+    run_id = run_directly(suite)["run_id"]
+    run_directly(suite, smoke=True)
+    simulator.player = lambda _: "billing"
+    assert run_directly(suite, run=run_id)["errors"] == 1
+    row = run_directly(suite, run=run_id, retry_errors=True)
+    assert (row["passed"], row["failed"], row["errors"], row["calls"]) == (2, 1, 0, 4)
+
+
+def test_a_run_goes_on_with_the_trials_that_it_chose(simulate):
+    simulator = simulate(capped_after(1))
+    suite = write_suite(cases=numbered_cases(5))
+    run_directly(suite, case=["c1", "c2"], repeats=2, concurrency=1)
+    simulator.player = lambda _: "billing"
+    assert cli("run", suite, "--direct", "--resume", "--case", "c3").code == 2
+    assert run_directly(suite, resume=True)["trials"] == 4
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        ({"target": {"system": "New rules."}}, "prompt"),
+        ({"cases": numbered_cases(2)}, "cases"),
+        ({"checks": [{"equals": {"ignore_case": True}}]}, "checks"),
+        ({}, "fixtures"),
+    ],
+)
+def test_a_suite_that_has_changed_is_refused(simulate, change, said):
+    simulator = simulate(Failure.spend_cap())
+    cases = [{"input": "x", "expected": "y", "fixture": write_files("docs", {"a": "old"})}]
+    run_directly(write_suite(cases=cases))
+    Path("docs/a").write_text("new")
+    ran = cli("run", write_suite(**{"cases": cases} | change), "--direct", "--resume")
+    assert (ran.code, simulator.books.calls) == (2, 1)
+    assert f"changed: the {said}" in ran.said
+
+
+def test_a_full_disk_stops_the_run_and_loses_no_more_than_was_in_flight(simulate):
+    resource = pytest.importorskip("resource")
+    simulator = simulate("billing")
+    suite = write_suite(target={"system": "rules " * 200}, repeats=400)
+
+    def small_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000))
+
+    command = start_cli("run", suite, "--direct", "--concurrency", 4, preexec_fn=small_disk)
+    _, said = command.communicate(timeout=120)
+    assert (command.returncode, "Traceback" in said, "cannot write" in said) == (2, False, True)
+    assert 0 < simulator.books.calls < 400
+    assert nightcheck.run(suite, direct=True, resume=True)["runs"][0]["passed"] == 400
+    assert simulator.books.calls <= 404

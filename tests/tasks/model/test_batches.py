@@ -1,0 +1,82 @@
+import json
+import signal
+
+import pytest
+
+from nightcheck.fixtures.simulator import Failure
+from support.suites import (
+    LONG_RULES,
+    MODEL,
+    cli,
+    column,
+    numbered_cases,
+    run_directly,
+    start_cli,
+    write_suite,
+)
+from support.waiting import wait_until
+
+
+@pytest.fixture(autouse=True)
+def quickly(monkeypatch):
+    monkeypatch.setattr("nightcheck.tasks.model.batches.QUIET_SECONDS", 0.3)
+    monkeypatch.setattr("nightcheck.tasks.model.batches.FIRST_POLL", 0.02)
+
+
+def echo_suite(count=30, **keys):
+    cases = [case | {"expected": case["input"]} for case in numbered_cases(count)]
+    return write_suite(cases=cases, repeats=2, **keys)
+
+
+def test_results_meet_their_own_trials_at_half_price(simulate):
+    simulator = simulate(lambda request: request.prompt)
+    suite = echo_suite(target={"system": LONG_RULES})
+    row = run_directly(suite, batch=True)
+    assert (row["passed"], [batch.size for batch in simulator.batches]) == (60, [60])
+    assert row["cost_usd"] == pytest.approx(simulator.books.cost_usd)
+    assert row["median_seconds"] is None
+    assert row["cost_per_call"] == pytest.approx(run_directly(suite)["cost_per_call"] / 2)
+
+
+def test_the_judge_goes_in_a_batch_too(simulate):
+    ruling = json.dumps({"facts": [{"fact": 1, "quote": "billing", "stated": True}]})
+    simulate(lambda request: "billing" if request.model == MODEL else ruling)
+    suite = write_suite(cases=[{"input": "x", "facts": ["billing"]}], repeats=3)
+    assert run_directly(suite, batch=True)["passed"] == 3
+    assert column("select count(batch_item) from calls") == [6]
+
+
+def test_expired_and_failed_items_go_again_and_a_refused_one_is_an_error(simulate):
+    first = {"ticket 0": Failure.hang(), "ticket 1": Failure(529)}
+
+    def player(request):
+        return (
+            Failure(400)
+            if request.prompt == "ticket 2"
+            else first.pop(request.prompt, request.prompt)
+        )
+
+    simulator = simulate(player)
+    row = run_directly(echo_suite(4), batch=True)
+    assert (row["passed"], row["errors"], row["calls"]) == (6, 2, 10)
+    assert [batch.size for batch in simulator.batches] == [8, 2]
+
+
+@pytest.mark.parametrize("latency", [0, 30], ids=["after its id came", "before its id came"])
+def test_a_restart_does_not_submit_twice(simulate, latency):
+    simulator = simulate(lambda request: request.prompt, latency=latency)
+    simulator.holding_batches = True
+    command = start_cli("run", echo_suite(), "--direct", "--batch")
+    wait_until(lambda: simulator.batches)
+    command.send_signal(signal.SIGKILL if latency else signal.SIGINT)
+    command.communicate(timeout=60)
+    simulator.holding_batches = False
+    row = run_directly("suite.json", resume=True)
+    assert (row["passed"], row["calls"], len(simulator.batches)) == (60, 60, 1)
+    assert row["cost_usd"] == pytest.approx(simulator.books.cost_usd)
+
+
+def test_a_dialogue_cannot_be_batched(simulate):
+    simulate("billing")
+    ran = cli("run", write_suite(target={"user": {}}), "--direct", "--batch")
+    assert (ran.code, "--batch is for" in ran.err) == (2, True)

@@ -1,0 +1,49 @@
+"""Notes of the batches that a run has submitted, so that a restart need not submit them again."""
+
+import json
+import os
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from nightcheck.warehouse.home import Home, run_key
+
+FORMAT = 1
+
+
+@dataclass
+class Receipt:
+    """Written before a batch is sent, and again once its id is known."""
+
+    name: str
+    sent_at: float
+    custom_ids: list[str]
+    batch_id: str | None = None
+
+
+class Receipts:
+    def __init__(self, home: Home, run_id: str) -> None:
+        self._home = home
+        self._file: Path = home.path / "batches" / f"{run_key(run_id)}.jsonl"
+
+    def read(self) -> list[Receipt]:
+        lines = self._file.read_text("utf-8").split("\n") if self._file.exists() else []
+        receipts = {}
+        for line in lines:
+            try:
+                fields = json.loads(line)["receipt"]
+            except ValueError:
+                continue
+            receipts[fields["name"]] = Receipt(**fields)
+        return list(receipts.values())
+
+    def write(self, receipt: Receipt) -> None:
+        with self._home.writing():
+            self._file.parent.mkdir(exist_ok=True)
+            with self._file.open("a", encoding="utf-8") as file:
+                # The line break comes first, in case the last line was torn.
+                file.write("\n" + json.dumps({"format": FORMAT, "receipt": asdict(receipt)}))
+                file.flush()
+                os.fsync(file.fileno())
+
+    def discard(self) -> None:
+        self._file.unlink(missing_ok=True)
