@@ -70,6 +70,7 @@ def read_summary(source: Source) -> Summary:
     [counts] = source.ask(_CASE_COUNTS, gate=gate.case_pass_rate)
     gate_misses, exit_code = apply_gate(gate, stats, counts["below_gate"] or [])
     causes = root_causes(source)
+    [unanswered] = source.ask(_UNANSWERED, unreachable=UNREACHABLE, unbilled=UNBILLED)
     return Summary(
         run=source.run,
         stats=stats,
@@ -82,10 +83,7 @@ def read_summary(source: Source) -> Summary:
         gate_misses=gate_misses,
         exit_code=exit_code,
         cache_diagnosis=diagnose_cache(source),
-        unanswered_calls=source.ask(_UNANSWERED)[0]["calls"],
+        unanswered_calls=unanswered["calls"],
         rescues=read_rescues(source),
-        unanswered_calls=source.ask(_UNANSWERED, unreachable=UNREACHABLE, unbilled=UNBILLED)[0][
-            "calls"
-        ],
         unpriced_models=[row["model"] for row in source.ask(_UNPRICED)],
     )
