@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from nightcheck._api.calibration import calibrate
     from nightcheck._api.checking import check
+    from nightcheck._api.comparing import compare
     from nightcheck._api.demonstration import demo
     from nightcheck._api.drafting import draft
     from nightcheck._api.history import drift, report
@@ -28,6 +29,7 @@ __all__ = [
     "Trial",
     "calibrate",
     "check",
+    "compare",
     "demo",
     "draft",
     "drift",
@@ -49,6 +51,7 @@ _MODULES = {
     "Trial": "tasks.targets.handle",
     "calibrate": "_api.calibration",
     "check": "_api.checking",
+    "compare": "_api.comparing",
     "demo": "_api.demonstration",
     "draft": "_api.drafting",
     "drift": "_api.history",

@@ -24,6 +24,7 @@ COMMANDS = (
     "import",
     "nightly",
     "drift",
+    "compare",
     "report",
     "record",
     "sql",

@@ -1,0 +1,21 @@
+-- One row for each case of either run, with how it stands to the other run.
+with
+    a as (select * from case_stats where run_id = $before),
+    b as (select * from case_stats where run_id = $after)
+select
+    case_id,
+    case
+        when b.run_id is null then 'only_before'
+        when a.run_id is null then 'only_after'
+        when a.case_hash is distinct from b.case_hash then 'edited'
+        when a.pass_rate is null or b.pass_rate is null then 'unjudged'
+        else 'paired'
+    end as standing,
+    a.passed as passed_before,
+    a.failed as failed_before,
+    a.errors as errors_before,
+    b.passed as passed_after,
+    b.failed as failed_after,
+    b.errors as errors_after
+from a full join b using (case_id)
+order by case_id
