@@ -55,6 +55,8 @@ def load_suite(path: Path, *, checked: bool = True) -> Suite:
         sensitive=written.sensitive,
         protocol=written.protocol,
         documents=documents,
+        expectations=written.expectations,
+        expectation_places=tuple(entry.place for entry in root.get("expectations").items()),
         warnings=tuple(warnings),
     )
 

@@ -96,6 +96,8 @@ class Run:
     # The gate in force, and the options that chose the trials, each as a JSON object.
     gate: str | None = None
     selection: str | None = None
+    # The user's own expectations, as a JSON list.
+    expectations: str | None = None
     # Likewise the protocol, the target's settings, and the versions of what ran it.
     protocol: str | None = None
     settings: str | None = None
@@ -329,3 +331,48 @@ class Alert:
     observed: float | None = None
     p_value: float | None = None
     message: str
+    # An answer of the case that moved most, in the baseline and in this run.
+    example_before: str | None = None
+    example_after: str | None = None
+    # The ten at most that moved most, in that order.
+    moved_cases: list[str] = field(default_factory=list)
+    # What differs from the baseline's runs, such as "model" or "prompt".
+    changed: list[str] = field(default_factory=list)
+
+
+@dataclass(kw_only=True)
+class ExpectationResult:
+    """One thing that Great Expectations validated of a run."""
+
+    # A built-in metric, or the name of the user's own expectation.
+    name: str
+    case_id: str | None = None
+    expectation: str
+    # None if it could not be evaluated.
+    success: bool | None
+    observed: float | None = None
+    detail: str
+
+
+@dataclass(kw_only=True)
+class DriftRun:
+    """How a run compares with its past."""
+
+    run_id: str
+    # "ok", "alert", "no_baseline", or "undecided" if an expectation could not be evaluated.
+    status: str
+    baseline_runs: int
+    baseline_pass_rate: float | None = None
+    # The smallest fall in pass rate that one run catches 9 times in 10.
+    detectable_drop: float | None = None
+    note: str
+    accepted: bool = False
+    results: list[ExpectationResult] = field(default_factory=list)
+
+
+@dataclass(kw_only=True)
+class Acceptance:
+    """Someone's word that a run is the new normal."""
+
+    run_id: str
+    accepted_at: datetime = field(default_factory=now)

@@ -16,6 +16,7 @@ from pydantic import (
 )
 
 from nightcheck.schemas.errors import Place
+from nightcheck.schemas.expectations import Expectation
 from nightcheck.schemas.options import Count, Options
 from nightcheck.schemas.protocol import Protocol
 from nightcheck.schemas.text import as_text
@@ -272,6 +273,8 @@ class Suite:
     # The text of each, by its path.
     documents: dict[str, str]
     warnings: tuple[str, ...] = ()
+    expectations: tuple[Expectation, ...] = ()
+    expectation_places: tuple[Place, ...] = ()
 
     @property
     def folder(self) -> Path:

@@ -12,6 +12,7 @@ from pydantic import (
     Tag,
 )
 
+from nightcheck.schemas.expectations import Expectation
 from nightcheck.schemas.options import Count, Options
 from nightcheck.schemas.protocol import Protocol
 from nightcheck.schemas.suite import Fixture, Gate, Price, Target
@@ -114,6 +115,8 @@ class SuiteFile(Options):
     """The requirements of a workflow, and the human steps that are planned in it."""
     gate: Gate = Gate()
     """What a run must reach for exit code 0."""
+    expectations: tuple[Expectation, ...] = ()
+    """What must be true of a run's rows in the warehouse, or else is an alert."""
     variants: dict[str, dict[str, Any]] = Field(default={})
     """Other versions of the target, by name. Each gives only the keys that differ."""
     prices: dict[str, Price] = Field(default={})

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from nightcheck.schemas.errors import ExitCode, NightcheckError
+from nightcheck.schemas.expectations import EXPECTATIONS
 from nightcheck.schemas.records import Run
 from nightcheck.schemas.text import digest
 from nightcheck.tasks.checks import identity
@@ -156,5 +157,6 @@ def new_run(plan: Plan) -> Run:
         environment=environment_of(plan.target),
         suite_file=str(plan.suite.file),
         gate=plan.suite.gate.model_dump_json(),
+        expectations=EXPECTATIONS.dump_json(plan.suite.expectations).decode(),
         selection=json.dumps(asdict(plan.selection)),
     )

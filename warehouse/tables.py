@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic
 
-from nightcheck.schemas.records import Alert, Call, Outcome, Run, TrialResult
+from nightcheck.schemas.records import Acceptance, Alert, Call, DriftRun, Outcome, Run, TrialResult
 from nightcheck.warehouse.codec import EXACT, WRITTEN, Record, annotations, sql_type
 from nightcheck.warehouse.engine import files, literal
 from nightcheck.warehouse.home import HASHED, NAMED, Home
@@ -147,5 +147,16 @@ TRIALS = Table(
 )
 TOTALS = Table("totals", Totals)
 ALERTS = Table("alerts", Alert)
+DRIFT_RUNS = Table("drift_runs", DriftRun)
+ACCEPTANCES = Table("acceptances", Acceptance)
 
-TABLES: tuple[Table[Any], ...] = (RUNS, CALLS, OUTCOMES, TRIALS, TOTALS, ALERTS)
+TABLES: tuple[Table[Any], ...] = (
+    RUNS,
+    CALLS,
+    OUTCOMES,
+    TRIALS,
+    TOTALS,
+    ALERTS,
+    DRIFT_RUNS,
+    ACCEPTANCES,
+)
