@@ -17,6 +17,7 @@ from nightcheck.schemas.nodes import Node
 from nightcheck.schemas.prompts import placeholders, render_prompt
 from nightcheck.schemas.rows import Table
 from nightcheck.schemas.selection import sample_cases
+from nightcheck.schemas.service import recipients_in
 from nightcheck.schemas.suite import TARGET_KINDS, Case, CheckSpec, Suite
 from nightcheck.schemas.suite_file import CaseFile, SuiteFile
 from nightcheck.schemas.validation import validated
@@ -31,7 +32,7 @@ def load_suite(path: Path, *, checked: bool = True) -> Suite:
     """Unless `checked`, a case may still lack its checks, as it does before `draft`."""
     # Not resolved: the paths in a linked suite file are relative to the link.
     file = Path(os.path.normpath(path.absolute()))
-    root = _read_document(file)
+    root = read_document(file)
     # A key with nothing under it, as when its lines are commented out, counts as left out.
     given = {key: value for key, value in root.setting().items() if value is not None}
     _require_known_kind(root.get("target").get("kind"))
@@ -43,7 +44,7 @@ def load_suite(path: Path, *, checked: bool = True) -> Suite:
     cases = _load_cases(written, root, list(variants.values()), warnings, checked)
     return Suite(
         file=file,
-        name=(root.get("name").as_typed() or "").strip() or file.stem,
+        name=name_of(root, file),
         targets={name: variant.target for name, variant in variants.items()},
         target_place=root.get("target").place,
         cases=tuple(cases),
@@ -57,11 +58,16 @@ def load_suite(path: Path, *, checked: bool = True) -> Suite:
         documents=documents,
         expectations=written.expectations,
         expectation_places=tuple(entry.place for entry in root.get("expectations").items()),
+        notify=recipients_in(root.get("notify")),
         warnings=tuple(warnings),
     )
 
 
-def _read_document(file: Path) -> Node:
+def name_of(root: Node, file: Path) -> str:
+    return str(root.get("name").as_typed() or "").strip() or file.stem
+
+
+def read_document(file: Path) -> Node:
     text = read_data(file)
     is_json = file.suffix.lower() == ".json"
     documents = parse_json(text, file) if is_json else parse_yaml(text, Place(file))

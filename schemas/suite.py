@@ -19,6 +19,7 @@ from nightcheck.schemas.errors import Place
 from nightcheck.schemas.expectations import Expectation
 from nightcheck.schemas.options import Count, Options
 from nightcheck.schemas.protocol import Protocol
+from nightcheck.schemas.service import Recipient
 from nightcheck.schemas.text import as_text
 from nightcheck.schemas.tools import Fault, Tool
 
@@ -272,6 +273,7 @@ class Suite:
     protocol: Protocol | None
     # The text of each, by its path.
     documents: dict[str, str]
+    notify: tuple[Recipient, ...] = ()
     warnings: tuple[str, ...] = ()
     expectations: tuple[Expectation, ...] = ()
     expectation_places: tuple[Place, ...] = ()

@@ -15,6 +15,7 @@ from pydantic import (
 from nightcheck.schemas.expectations import Expectation
 from nightcheck.schemas.options import Count, Options
 from nightcheck.schemas.protocol import Protocol
+from nightcheck.schemas.service import Schedule
 from nightcheck.schemas.suite import Fixture, Gate, Price, Target
 from nightcheck.schemas.tools import Fault, Tool
 
@@ -121,3 +122,7 @@ class SuiteFile(Options):
     """Other versions of the target, by name. Each gives only the keys that differ."""
     prices: dict[str, Price] = Field(default={})
     """Prices by model id, which take the place of the built-in ones."""
+    schedule: Schedule | None = None
+    """When `serve` runs the suite."""
+    notify: list[str] | str = []
+    """Apprise URLs that hear of alerts. `${NAME}` is read from the environment."""

@@ -1,0 +1,1 @@
+"""Tells people what is wrong, once, and when it is right again."""

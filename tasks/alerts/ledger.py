@@ -1,0 +1,102 @@
+"""What is remembered of a suite between its nights: what people were told, and the outbox."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from filelock import BaseFileLock
+from pydantic import BaseModel, Field, ValidationError
+
+from nightcheck.schemas.errors import NightcheckError, Place
+from nightcheck.schemas.records import now
+from nightcheck.schemas.service import Schedule
+from nightcheck.schemas.text import digest
+from nightcheck.warehouse.home import Home, replacing
+from nightcheck.warehouse.runs import new_run_id
+
+
+class Progress(BaseModel):
+    """How far one message is on its way to one recipient."""
+
+    status: Literal["pending", "delivered", "rerouted"] = "pending"
+    attempts: int = 0
+    delivered_at: datetime | None = None
+    error: str | None = None
+
+
+class Message(BaseModel):
+    message_id: str = Field(default_factory=new_run_id)
+    run_id: str | None
+    kind: Literal["alert", "recovery"]
+    title: str
+    body: str
+    created_at: datetime = Field(default_factory=now)
+    # By the recipient's label. Empty until the recipients can be read.
+    progress: dict[str, Progress] = {}
+
+
+class Ledger(BaseModel):
+    """One file, so that a message is queued and counted as told at one stroke."""
+
+    format: Literal[1] = 1
+    suite: str
+    file: Path | None = None
+    # The entries of `notify` that are only a variable, for a night when the file is unreadable.
+    variables: list[str] = []
+    schedule: Schedule | None = None
+    # Each scheduled time up to here has had its run, or its alert.
+    settled_until: datetime = Field(default_factory=now)
+    # Set while a night is under way. Found by the next holder of the lock, it means a crash.
+    night_began: datetime | None = None
+    # What was told and has not recovered: of runs by variant, and of nights that were missed.
+    told: dict[str, set[tuple[str, str | None]]] = {}
+    told_missed: set[str] = set()
+    outbox: list[Message] = []
+
+    def save(self, home: Home) -> None:
+        home.create()
+        with home.writing():
+            _folder(home).mkdir(exist_ok=True)
+            with replacing(_path(home, self.suite)) as draft:
+                draft.write_text(self.model_dump_json(indent=1), "utf-8")
+
+
+def suite_lock(home: Home, suite: str) -> BaseFileLock:
+    """Held for a whole night, and by whoever changes the ledger."""
+    home.create()
+    return home.lock(f"suite-{digest(suite)}")
+
+
+def read_ledger(home: Home, suite: str) -> Ledger:
+    path = _path(home, suite)
+    return _read(path) if path.exists() else Ledger(suite=suite)
+
+
+@contextmanager
+def editing_ledger(home: Home, suite: str) -> Iterator[Ledger]:
+    ledger = read_ledger(home, suite)
+    yield ledger
+    ledger.save(home)
+
+
+def ledger_of_file(home: Home, file: Path) -> Ledger | None:
+    latest_first = sorted(_folder(home).glob("*.json"), key=lambda path: -path.stat().st_mtime)
+    return next((ledger for ledger in map(_read, latest_first) if ledger.file == file), None)
+
+
+def _read(path: Path) -> Ledger:
+    try:
+        return Ledger.model_validate_json(path.read_bytes())
+    except ValidationError:
+        message = "is damaged, or from a newer nightcheck. Upgrade, or move it away to start anew."
+        raise NightcheckError(message, Place(path)) from None
+
+
+def _folder(home: Home) -> Path:
+    return home.path / "nights"
+
+
+def _path(home: Home, suite: str) -> Path:
+    return _folder(home) / f"{digest(suite)}.json"

@@ -1,0 +1,60 @@
+"""Keeps the URLs of `notify` from targets and from all that is stored."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from nightcheck.schemas.errors import NightcheckError
+from nightcheck.schemas.service import VARIABLE, Recipient
+from nightcheck.tasks.masking import MASK, Mask
+
+# A URL may use these, but they are no secret, and programs need them.
+_COMMON = {"HOME", "HOSTNAME", "LOGNAME", "PATH", "USER"}
+_URL = re.compile(r"(https?://[\w.:-]+(?=/)/|\b\w+://)[^\s\"']+")
+
+_withheld: dict[str, str] = {}
+
+
+@contextmanager
+def withholding(recipients: Iterable[Recipient]) -> Iterator[None]:
+    """Takes their variables out of the environment, which a Python target shares with us."""
+    names = {name for each in recipients for name in each.variables} - _COMMON
+    taken = {name: os.environ.pop(name) for name in names if name in os.environ}
+    _withheld.update(taken)
+    try:
+        yield
+    finally:
+        os.environ.update(taken)
+        for name in taken:
+            _withheld.pop(name, None)
+
+
+def variables_of(recipients: Iterable[Recipient]) -> dict[str, str]:
+    """Those that are set, withheld or not."""
+    names = (name for each in recipients for name in each.variables)
+    return {name: value for name in names if (value := os.environ.get(name, _withheld.get(name)))}
+
+
+def url_of(recipient: Recipient) -> str:
+    values = variables_of([recipient])
+    for name in recipient.variables:
+        if name not in values:
+            message = f"notify: the environment variable {name} is not set. Set it, or remove it."
+            raise NightcheckError(message, recipient.place)
+    return VARIABLE.sub(lambda found: values[found[1]].strip(), recipient.written)
+
+
+def notify_secrets(recipients: Iterable[Recipient]) -> list[str]:
+    recipients = list(recipients)
+    values = _withheld | variables_of(recipients)
+    urls = [
+        VARIABLE.sub(lambda found: values.get(found[1], "").strip(), each.written)
+        for each in recipients
+    ]
+    return [*urls, *(value.strip() for name, value in values.items() if name not in _COMMON)]
+
+
+def without_urls(text: str, recipients: Iterable[Recipient]) -> str:
+    """For an error, which may quote a URL in part, or one from a file that cannot be read."""
+    return _URL.sub(lambda found: found[1] + MASK, Mask(notify_secrets(recipients)).text(text))
