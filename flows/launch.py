@@ -1,6 +1,7 @@
 """Starts a job from ordinary, blocking code."""
 
 import asyncio
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from nightcheck.flows.chain import run_chain
@@ -8,6 +9,7 @@ from nightcheck.flows.job import Job, Result
 from nightcheck.flows.server import Server
 from nightcheck.flows.steps import Steps
 from nightcheck.schemas.errors import NightcheckError
+from nightcheck.tasks.user_code import call_in_thread
 
 if TYPE_CHECKING:
     from nightcheck.flows.prefect_flow import PrefectSteps
@@ -18,15 +20,23 @@ def launch(job: Job, server: Server | None) -> Result:
 
     async def work() -> Result:
         if server is None:
+            # DuckDB opens the run meanwhile, on another core.
+            call_in_thread(_load_sdk, job)
             return await run_chain(job, job.open_run(), Steps())
         # Loaded while the server starts, which takes longer still.
         from nightcheck.flows.prefect_flow import PrefectSteps, run_flow
 
+        _load_sdk(job)
         await server.wait_until_ready(job.interrupts)
         steps = await asyncio.to_thread(_dask_steps, job.dask) if job.dask else PrefectSteps()
         return await run_flow(job, job.open_run(), server.api_url, steps)
 
     return job.interrupts.run(work)
+
+
+def _load_sdk(job: Job) -> None:
+    if not job.regrading and job.plan.runner.needs_key:
+        import_module("anthropic")
 
 
 def _dask_steps(address: str) -> "PrefectSteps":

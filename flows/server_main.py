@@ -1,6 +1,7 @@
 """The embedded server's process. It ends when its standard input closes, so with its parent."""
 
 import asyncio
+import gc
 import os
 import socket
 import sys
@@ -15,6 +16,8 @@ SHUTDOWN_SECONDS = 3
 
 
 def main() -> None:
+    # Collecting garbage among the objects of its imports would slow the start.
+    gc.set_threshold(50_000)
     started: list[uvicorn.Server] = []
     threading.Thread(target=_follow_parent, args=(started,), daemon=True).start()
     from prefect.server.api.server import create_app

@@ -1,8 +1,12 @@
 """The step that runs the free layers."""
 
 import asyncio
+import threading
+from contextlib import suppress
+from itertools import takewhile
 
 from nightcheck.tasks.checks.evidence import Evidence
+from nightcheck.tasks.halt import HaltedError
 from nightcheck.tasks.invocation import finished
 from nightcheck.tasks.layers import Grading, link
 from nightcheck.tasks.live import LiveRun
@@ -19,17 +23,22 @@ async def grade(live: LiveRun, trials: list[Evidence]) -> list[Grading]:
         related = live.plan.related
         trials = [each for each in trials if related[each.case.id] <= each.others.keys()]
     checks, has_protocol = live.plan.checks, live.plan.suite.protocol is not None
-    standing = []
+    graded: list[Grading] = []
+    given_up = threading.Event()
 
-    async def grade_each() -> None:
-        for evidence in trials:
-            # In a thread, so that a slow check holds up neither the calls nor the end of the run.
-            call = call_in_thread(grade_attempts, checks[evidence.case.id], evidence, has_protocol)
-            grading: Grading = await asyncio.wrap_future(call)
-            if grading.awaits_judge:
-                standing.append(grading)
-            else:
+    def grade_each() -> None:
+        for evidence in takewhile(lambda _: not given_up.is_set(), trials):
+            graded.append(grade_attempts(checks[evidence.case.id], evidence, has_protocol))
+
+    async def wait() -> None:
+        await asyncio.wrap_future(call_in_thread(grade_each))
+
+    # In a thread, so that a slow check holds up neither the calls nor the end of the run.
+    await finished([live.spawn(wait())])
+    given_up.set()
+    done = list(graded)
+    with suppress(HaltedError):
+        for grading in done:
+            if not grading.awaits_judge:
                 live.record(conclude(grading))
-
-    await finished([live.spawn(grade_each())])
-    return standing
+    return [grading for grading in done if grading.awaits_judge]

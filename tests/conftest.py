@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import os
 from contextlib import ExitStack
 
@@ -15,6 +16,9 @@ settings.register_profile(
     "seeded", derandomize=True, max_examples=100, deadline=None, database=None
 )
 settings.load_profile("seeded")
+
+# As in the command line: the libraries make many objects, and collecting among them is slow.
+gc.set_threshold(50_000)
 
 # No test may reach a real endpoint or spend a real key.
 for name in list(os.environ):

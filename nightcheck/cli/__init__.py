@@ -1,6 +1,7 @@
 """The command line. A command's module declares its arguments, and imports the rest late."""
 
 import argparse
+import gc
 import json
 import os
 import signal
@@ -40,10 +41,15 @@ _EXIT_CODES = """exit codes:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    exit_code = _perform(_parse(sys.argv[1:] if argv is None else argv))
-    from nightcheck.tasks.user_code import any_left_behind
-
-    if argv is None and any_left_behind():
+    """With no arguments given, it takes itself for the whole process."""
+    if argv is not None:
+        return _perform(_parse(argv))
+    # The libraries make a million objects that live to the end, and collecting among them is slow.
+    gc.set_threshold(50_000)
+    exit_code = _perform(_parse(sys.argv[1:]))
+    gc.freeze()
+    user_code = sys.modules.get("nightcheck.tasks.user_code")
+    if user_code and user_code.any_left_behind():
         # On its way out, Python would wait for the thread pools of a function that hung.
         sys.stdout.flush()
         sys.stderr.flush()

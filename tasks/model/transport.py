@@ -12,6 +12,8 @@ from nightcheck.tasks.model.reply import Reply
 from nightcheck.tasks.model.retries import TOO_SLOW
 
 CONNECT_SECONDS = 10
+# The gateway limits the calls in flight, and each of them should find a connection ready.
+_NO_LIMITS = httpx2.Limits(max_connections=None, max_keepalive_connections=None)
 
 
 class Transport:
@@ -22,7 +24,9 @@ class Transport:
             # The SDK's own retries would go unrecorded.
             max_retries=0,
             timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
-            http_client=anthropic.DefaultAsyncHttpxClient(trust_env=not endpoint.is_loopback),
+            http_client=anthropic.DefaultAsyncHttpxClient(
+                trust_env=not endpoint.is_loopback, limits=_NO_LIMITS
+            ),
         )
 
     async def fetch(

@@ -1,6 +1,7 @@
 """The model target: a prompt, sent to the Messages API, and the conversation that may follow."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from nightcheck.schemas.records import Verdict
@@ -18,6 +19,8 @@ from nightcheck.tasks.user import ask_user
 
 # No model caches under 512 tokens, and our estimate of a prefix may be low.
 FEWEST_TOKENS_TO_WARM = 350
+# Ready to send, since every repeat of a case opens with the same bytes.
+OPENINGS_KEPT = 500
 # The API may refuse these in a request that asks for no output.
 _NEED_OUTPUT = {"output_config", "stream", "thinking", "tool_choice"}
 
@@ -32,6 +35,7 @@ class ModelRunner(Runner):
         self._until = Regex(target.user.until) if target.user and target.user.until else None
         self._tools = offered_tools(target, tools)
         self.openings = {case.id: opening_request(target, case, self._tools) for case in cases}
+        self._opening = lru_cache(OPENINGS_KEPT)(lambda id: Request.of(self.openings[id]))
         self.single_turn = not self._tools and not self._until
         self.prompt_hash = digest(
             [target.system, target.prompt, target.max_tokens, target.params, *self._tools]
@@ -51,8 +55,9 @@ class ModelRunner(Runner):
 
     async def run(self, stage: Stage) -> None:
         fields = self.openings[stage.case.id]
+        request = self._opening(stage.case.id)
         for _ in range(self._max_turns):
-            reply = await stage.call_model(Request.of(fields))
+            reply = await stage.call_model(request)
             stage.outcome.stop_reason = reply.stop_reason
             stage.outcome.output = _output(reply)
             turns = await self._answer(stage, reply)
@@ -60,6 +65,7 @@ class ModelRunner(Runner):
                 return
             said = {"role": "assistant", "content": reply.message["content"]}
             fields = fields | {"messages": [*fields["messages"], said, *turns]}
+            request = Request.of(fields)
         reason = f"It had not finished after {self._max_turns} turns."
         raise EndedError(Verdict.FAIL, "max_turns", reason)
 
