@@ -5,7 +5,7 @@ from contextlib import nullcontext
 
 from nightcheck.schemas.records import Outcome, Problem, TrialKey, Verdict
 from nightcheck.tasks.checks.evidence import Evidence
-from nightcheck.tasks.files.outputs import read_output_file
+from nightcheck.tasks.files.outputs import read_output_file, refuse_huge_output
 from nightcheck.tasks.files.tree import Changes, hash_of
 from nightcheck.tasks.files.workdir import Workdir
 from nightcheck.tasks.live import LiveRun
@@ -44,6 +44,7 @@ async def run_trial(live: LiveRun, key: TrialKey, workdir: Workdir | None) -> Ev
     if plan.target.output_file:
         read_output_file(outcome, files, plan.target.output_file)
     outcome.problem = outcome.problem or unfired_fault(stage)
+    refuse_huge_output(outcome)
     classify(outcome.events, plan.suite.protocol)
     live.record(outcome)
     first_files = stage.supervisor.first_files if stage.supervisor else None

@@ -5,10 +5,10 @@ from typing import Any, cast
 from urllib.parse import urldefrag, urljoin, urlsplit
 from urllib.request import url2pathname
 
-from jsonschema import Draft202012Validator, SchemaError
+from jsonschema import Draft202012Validator, FormatChecker, SchemaError, ValidationError
 from jsonschema.exceptions import best_match
 from jsonschema.protocols import Validator
-from jsonschema.validators import validator_for
+from jsonschema.validators import extend, validator_for
 from pydantic import PrivateAttr
 from referencing import Registry, Resource, Specification
 from referencing.exceptions import Unresolvable
@@ -22,8 +22,11 @@ from nightcheck.schemas.records import Layer
 from nightcheck.schemas.text import quoted, shorten
 from nightcheck.tasks.checks.base import DocumentCheck, Finding, Surroundings
 from nightcheck.tasks.checks.evidence import Evidence
-from nightcheck.tasks.checks.options import Match
+from nightcheck.tasks.checks.options import Match, Regex
 from nightcheck.tasks.json_finder import BrokenJsonError, parse_json
+
+_PATTERNS = FormatChecker(formats=())
+_PATTERNS.checks("regex", raises=ValueError)(lambda text: bool(Regex(text)))
 
 
 class Schema(DocumentCheck):
@@ -65,11 +68,18 @@ def validator_of(schema: Any, file: Path) -> Validator:
     own_id = specification.create_resource(schema).id() or ""
     address = urljoin(file.as_uri(), own_id)
 
+    def without_dialect(contents: Any) -> Any:
+        """On meeting `$schema`, the library would change to a validator that is not ours."""
+        if isinstance(contents, dict) and contents.get("$schema") == dialect:
+            return {key: value for key, value in contents.items() if key != "$schema"}
+        return contents
+
     @cache
     def retrieve(uri: str) -> Resource[Any]:
-        return Resource.from_contents(_read(_file_for(uri, address, file)), specification)
+        contents = without_dialect(_read(_file_for(uri, address, file)))
+        return Resource.from_contents(contents, specification)
 
-    root = specification.create_resource(schema)
+    root = specification.create_resource(without_dialect(schema))
     registry: Registry[Any] = Registry(retrieve=retrieve)  # type: ignore[call-arg]
     registry = registry.with_resource(address, root)
     try:
@@ -78,8 +88,15 @@ def validator_of(schema: Any, file: Path) -> Validator:
         cause = error.__cause__.__cause__ if error.__cause__ else None
         why = f" ({cause})" if cause else ""
         raise ValueError(f'{file.name} refers to "{error.ref}", which is not there{why}') from None
-    kind: type[Validator] = validator_for(schema, default=Draft202012Validator)
+    standard = validator_for(schema, default=Draft202012Validator)
+    kind: type[Validator] = extend(standard, {"pattern": _pattern})  # type: ignore[no-untyped-call]
     return kind({"$ref": address}, registry=registry)
+
+
+def _pattern(_: Validator, pattern: str, instance: Any, __: Any) -> Iterator[ValidationError]:
+    """With a limit on its time, and with classes such as \\p{L}."""
+    if isinstance(instance, str) and not Regex(pattern).search(instance):
+        yield ValidationError(f"{instance!r} does not match {pattern!r}")
 
 
 def _file_for(uri: str, root_address: str, root_file: Path) -> Path:
@@ -124,7 +141,9 @@ def _require_schema(schema: Any) -> None:
     try:
         if not isinstance(schema, dict | bool):
             raise SchemaError("it should be an object")
-        validator_for(schema, default=Draft202012Validator).check_schema(cast(Any, schema))
+        validator_for(schema, default=Draft202012Validator).check_schema(
+            cast(Any, schema), format_checker=_PATTERNS
+        )
     except SchemaError as error:
         place = Match(tuple(error.absolute_path), None).path
         raise ValueError(f"This is not a JSON Schema. {place}: {error.message}.") from None

@@ -49,6 +49,7 @@ def test_a_yaml_schema_is_read():
     ("schema", "said"),
     [
         ({"type": "strng"}, "s.json: This is not a JSON Schema"),
+        ({"pattern": "("}, "This is not a JSON Schema"),
         ({"$ref": "#/$defs/gone"}, "gone"),
         ({"items": {"$ref": "gone.json"}}, "gone.json"),
         ({"$ref": "https://example.invalid/s.json"}, "nothing is downloaded"),
@@ -63,3 +64,11 @@ def test_a_misspelt_file_gets_a_suggestion():
     write("shape.json", {})
     with pytest.raises(NightcheckError, match=r'Did you mean "shape\.json"'):
         grade("{}", {"schema": "shap.json"})
+
+
+def test_a_pattern_has_a_time_limit_and_unicode_classes(monkeypatch):
+    monkeypatch.setattr("nightcheck.tasks.checks.options.REGEX_SECONDS", 0.05)
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    check = write("s.json", dialect | {"pattern": r"^(\p{L}|\p{L}\p{L})+$"})
+    verdicts = [grade(json.dumps(text), check).verdict for text in ("é", "1", "a" * 60 + "!")]
+    assert verdicts == ["pass", "fail", "error"]

@@ -96,3 +96,11 @@ def test_the_cause_says_how_the_reply_ended(simulate, reply, cause):
 def test_a_paused_turn_is_continued(simulate):
     simulate(lambda r: "billing" if r.turn else Reply("Searching.", stop_reason="pause_turn"))
     assert run_directly(write_suite())["passed"] == 1
+
+
+def test_an_output_beyond_the_limit_is_an_error_and_its_response_is_kept(simulate, monkeypatch):
+    monkeypatch.setattr("nightcheck.tasks.files.outputs.LONGEST_OUTPUT", 6)
+    simulate("billing")
+    run_directly(write_suite())
+    assert (only_trial()["verdict"], only_trial()["cause"]) == ("error", "output_too_large")
+    assert "billing" in column("select response from calls")[0]
