@@ -19,7 +19,7 @@ _COMMONEST_ANSWERS = """
     select case_id, verdict, coalesce(answer, output) as answer, min(reason) as reason
     from trials
     where run_id = $run_id and list_contains($cases, case_id)
-    group by all
+    group by case_id, verdict, coalesce(answer, output)
     qualify row_number() over (
         partition by case_id, verdict order by count(*) desc, min(repeat)
     ) = 1
@@ -94,6 +94,8 @@ def _set_up(run: Run) -> Row:
         name: value
         for text in (run.environment, run.settings)
         for name, value in json.loads(text or "{}").items()
+        # The hash of an imported file is no part of the set-up.
+        if name != "imported"
     }
     named = {name: getattr(run, name) for name in _NAMED}
     hashed = {name: getattr(run, f"{name}_hash") for name in _HASHED}

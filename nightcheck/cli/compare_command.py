@@ -62,7 +62,7 @@ def _runs(answer: Answer) -> Iterator[str]:
 
 
 def _figures(answer: Answer) -> Iterator[str]:
-    yield f"{'Whole runs':<16}{'before':>12}{'after':>12}"
+    yield f"{'All cases':<16}{'before':>12}{'after':>12}"
     for name, (label, show) in _FIGURES.items():
         values = (answer[side][name] for side in _SIDES)
         old, new = ("unknown" if value is None else show(value) for value in values)
