@@ -5,7 +5,9 @@ from dataclasses import replace
 
 from nightcheck.flows.job import Job, Result
 from nightcheck.flows.steps import Steps
+from nightcheck.schemas.errors import ExitCode
 from nightcheck.schemas.records import Run
+from nightcheck.tasks.alerts.announcing import announce
 from nightcheck.tasks.report.summary import summarize
 
 
@@ -17,4 +19,11 @@ async def follow_up(job: Job, run: Run, result: Result, steps: Steps) -> Result:
     home = job.means.home
     drift = await steps.take("drift", lambda: asyncio.to_thread(check_drift, home, run))
     report = await steps.take("report", lambda: asyncio.to_thread(write_report, home, run.run_id))
-    return replace(result, summary=summarize(home, run.run_id), drift=drift, report=report)
+    summary = summarize(home, run.run_id)
+    # A run that the set-up ended is told as a missed night, with its error.
+    if result.halt_code is not ExitCode.BAD_INPUT:
+        notify = job.plan.suite.notify
+        await steps.take(
+            "alert", lambda: asyncio.to_thread(announce, home, summary, drift, report, notify)
+        )
+    return replace(result, summary=summary, drift=drift, report=report)

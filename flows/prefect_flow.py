@@ -25,7 +25,7 @@ from nightcheck.schemas.records import Run
 from nightcheck.tasks.report.markdown import as_markdown
 
 # Only steps that are free and safe to repeat. A model call is retried where it is recorded.
-RETRIES = {"land": 2, "drift": 2, "report": 2}
+RETRIES = {"land": 2, "drift": 2, "report": 2, "alert": 2}
 DRAIN_SECONDS = 15
 
 T = TypeVar("T")

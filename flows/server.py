@@ -20,6 +20,7 @@ from nightcheck.warehouse.home import Home
 
 START_SECONDS = 180
 STOP_SECONDS = 10
+LOOPBACK = "127.0.0.1"
 
 QUIET = {
     "DO_NOT_TRACK": "1",
@@ -73,25 +74,30 @@ class Server:
 
 
 @contextmanager
-def prefect_server(home: Home) -> Iterator[Server]:
+def prefect_server(
+    home: Home, port: int = 0, *, host: str = LOOPBACK, ui: bool = False
+) -> Iterator[Server]:
     """The server at PREFECT_API_URL, or else an embedded one, which may still be starting."""
     for name, value in QUIET.items():
         os.environ.setdefault(name, value)
     if api_url := os.environ.get("PREFECT_API_URL"):
         yield Server(api_url)
     else:
-        with embedded_server(home) as server:
+        with embedded_server(home, port, host=host, ui=ui) as server:
             yield server
 
 
 @contextmanager
-def embedded_server(home: Home, port: int = 0, *, ui: bool = False) -> Iterator[Server]:
+def embedded_server(
+    home: Home, port: int = 0, *, host: str = LOOPBACK, ui: bool = False
+) -> Iterator[Server]:
     home.create()
     folder = home.path / "prefect"
     folder.mkdir(exist_ok=True)
     log = folder / "server.log"
-    with _listen(port) as listener, log.open("ab") as output:
-        api_url = f"http://127.0.0.1:{listener.getsockname()[1]}/api"
+    with _listen(host, port) as listener, log.open("ab") as output:
+        address, port = listener.getsockname()
+        api_url = f"http://{LOOPBACK if address == '0.0.0.0' else address}:{port}/api"
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", "nightcheck.flows.server_main", str(listener.fileno())],
             env=_environment(folder, api_url, ui),
@@ -112,12 +118,12 @@ def embedded_server(home: Home, port: int = 0, *, ui: bool = False) -> Iterator[
             process.wait()
 
 
-def _listen(port: int) -> socket.socket:
+def _listen(host: str, port: int) -> socket.socket:
     """Bound here and handed over, so that no other process can take the port in between."""
     listener = socket.socket()
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, bool(port))
     try:
-        listener.bind(("127.0.0.1", port))
+        listener.bind((host, port))
     except (OSError, OverflowError) as error:
         listener.close()
         raise NightcheckError(f"Port {port} cannot be used ({error}). Choose another.") from None
@@ -135,7 +141,7 @@ def _environment(folder: Path, api_url: str, ui: bool) -> dict[str, str]:
         "PREFECT_HOME": str(folder),
         "PREFECT_API_URL": api_url,
         "PREFECT_SERVER_UI_ENABLED": str(ui),
-        "PREFECT_SERVER_UI_API_URL": api_url,
+        "PREFECT_SERVER_UI_API_URL": "/api",
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(folder / "ui"),
     }
     return QUIET | inherited | _EMBEDDED | own

@@ -15,10 +15,12 @@ if TYPE_CHECKING:
     from nightcheck._api.history import drift, report
     from nightcheck._api.importing import import_results
     from nightcheck._api.mutating import mutate
+    from nightcheck._api.nights import nightly
     from nightcheck._api.querying import sql
     from nightcheck._api.recording import record
     from nightcheck._api.regrading import regrade
-    from nightcheck._api.running import nightly, run
+    from nightcheck._api.running import run
+    from nightcheck._api.serving import serve
     from nightcheck._api.starting import init
     from nightcheck._api.validation import validate
     from nightcheck.schemas.errors import NightcheckError
@@ -41,6 +43,7 @@ __all__ = [
     "regrade",
     "report",
     "run",
+    "serve",
     "sql",
     "validate",
 ]
@@ -58,11 +61,12 @@ _MODULES = {
     "import_results": "_api.importing",
     "init": "_api.starting",
     "mutate": "_api.mutating",
-    "nightly": "_api.running",
+    "nightly": "_api.nights",
     "record": "_api.recording",
     "regrade": "_api.regrading",
     "report": "_api.history",
     "run": "_api.running",
+    "serve": "_api.serving",
     "sql": "_api.querying",
     "validate": "_api.validation",
 }

@@ -51,6 +51,7 @@ class Role(StrEnum):
     JUDGE = "judge"
     USER = "user"
     WARM = "warm"
+    DRAFT = "draft"
 
 
 class RunStatus(StrEnum):
@@ -92,6 +93,7 @@ class Run:
     fixtures_hash: str | None = None
     checks_hash: str | None = None
     protocol_hash: str | None = None
+    tools_hash: str | None = None
     suite_file: str | None = None
     # The gate in force, and the options that chose the trials, each as a JSON object.
     gate: str | None = None
@@ -376,3 +378,22 @@ class Acceptance:
 
     run_id: str
     accepted_at: datetime = field(default_factory=now)
+
+
+@dataclass(kw_only=True)
+class Delivery:
+    """One message on its way to one recipient."""
+
+    suite: str
+    about_run: str | None
+    kind: str
+    title: str
+    body: str
+    created_at: datetime
+    # Never the URL. None while `notify` cannot be read.
+    recipient: str | None
+    status: str
+    attempts: int
+    delivered_at: datetime | None
+    # Of the latest attempt that failed.
+    error: str | None

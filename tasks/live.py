@@ -8,10 +8,10 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from nightcheck.schemas.errors import ExitCode, NightcheckError
 from nightcheck.schemas.expectations import EXPECTATIONS
 from nightcheck.schemas.records import Run
 from nightcheck.schemas.text import digest
+from nightcheck.tasks.alerts.secrecy import notify_secrets
 from nightcheck.tasks.checks import identity
 from nightcheck.tasks.earlier import Earlier
 from nightcheck.tasks.files.archive import Archive, Snapshot
@@ -80,9 +80,8 @@ class LiveRun:
             earlier.attempts,
         )
         if run.batch:
-            self.gateway.use_batches(
-                Receipts(means.home, run.run_id), run.run_id, earlier.batch_items
-            )
+            receipts = Receipts(means.home, run.run_id)
+            self.gateway.use_batches(receipts, run.run_id, earlier.batch_items)
         self.trial_slots = asyncio.Semaphore(MOST_ITEMS if run.batch else means.concurrency)
         # Held by the shard whose trials are starting, so that shards take their turns in order.
         self.starting = asyncio.Lock()
@@ -111,11 +110,8 @@ class LiveRun:
         await self.gateway.close()
 
     def record(self, record: Entry) -> None:
-        try:
+        with self.halt.on_bad_input():
             self._append(self.mask.record(record))
-        except NightcheckError as error:
-            # Responses that cannot be kept must not be paid for.
-            raise self.halt.call(str(error), ExitCode.BAD_INPUT) from None
         self.tally.add(record)
 
     def spawn(self, work: Coroutine[Any, Any, T]) -> "asyncio.Task[T]":
@@ -131,12 +127,13 @@ class LiveRun:
 
 
 def mask_for(plan: Plan, endpoint: Endpoint) -> Mask:
-    return Mask([endpoint.key], plan.suite, plan.related)
+    return Mask([endpoint.key, *notify_secrets(plan.suite.notify)], plan.suite, plan.related)
 
 
 def new_run(plan: Plan) -> Run:
     cases = plan.cases.values()
     protocol = plan.suite.protocol.model_dump_json() if plan.suite.protocol else None
+    tools = [(name, tool.model_dump_json()) for name, tool in sorted(plan.suite.tools.items())]
     return Run(
         run_id=new_run_id(),
         suite=plan.suite.name,
@@ -152,6 +149,7 @@ def new_run(plan: Plan) -> Run:
         checks_hash=digest(sorted({identity(spec) for case in cases for spec in case.checks})),
         unreviewed_cases=sum(case.unreviewed for case in cases),
         protocol_hash=protocol and digest(protocol),
+        tools_hash=digest(tools) if tools else None,
         protocol=protocol,
         settings=Mask().text(settings_of(plan.target)),
         environment=environment_of(plan.target),

@@ -10,7 +10,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic
 
-from nightcheck.schemas.records import Acceptance, Alert, Call, DriftRun, Outcome, Run, TrialResult
+from nightcheck.schemas.records import (
+    Acceptance,
+    Alert,
+    Call,
+    Delivery,
+    DriftRun,
+    Outcome,
+    Run,
+    TrialResult,
+)
 from nightcheck.warehouse.codec import EXACT, WRITTEN, Record, annotations, sql_type
 from nightcheck.warehouse.engine import files, literal
 from nightcheck.warehouse.home import HASHED, NAMED, Home
@@ -147,6 +156,9 @@ TRIALS = Table(
 )
 TOTALS = Table("totals", Totals)
 ALERTS = Table("alerts", Alert)
+# These two have a file for each missed night and for each message.
+MISSED_RUNS = Table("missed_runs", Alert)
+DELIVERIES = Table("deliveries", Delivery)
 DRIFT_RUNS = Table("drift_runs", DriftRun)
 ACCEPTANCES = Table("acceptances", Acceptance)
 
@@ -157,6 +169,8 @@ TABLES: tuple[Table[Any], ...] = (
     TRIALS,
     TOTALS,
     ALERTS,
+    MISSED_RUNS,
+    DELIVERIES,
     DRIFT_RUNS,
     ACCEPTANCES,
 )

@@ -1,9 +1,9 @@
-"""`run` and `nightly`."""
+"""`run`."""
 
 import math
 import os
-from collections.abc import Iterable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TypedDict, Unpack
@@ -21,12 +21,13 @@ from nightcheck.flows.job import Job, Result
 from nightcheck.flows.launch import launch
 from nightcheck.flows.server import Server, prefect_server
 from nightcheck.schemas.errors import ExitCode, NightcheckError, Place
-from nightcheck.schemas.records import RunStatus
+from nightcheck.tasks.alerts.secrecy import withholding
 from nightcheck.tasks.live import Means
 from nightcheck.tasks.model.budget import unpriced
 from nightcheck.tasks.model.endpoint import Endpoint
 from nightcheck.tasks.model.prices import Prices
 from nightcheck.tasks.plan import Plan, Selection, plan_suite
+from nightcheck.tasks.report.ci import CiFiles
 from nightcheck.tasks.resuming import earlier_part, plan_of, require_unchanged, run_to_resume
 from nightcheck.warehouse.home import Home
 from nightcheck.warehouse.query import jsonable
@@ -48,17 +49,14 @@ class RunOptions(TypedDict, total=False):
     retry_errors: bool
     dask: str | None
     direct: bool
+    junit: StrPath | None
+    markdown: StrPath | None
     home: StrPath | None
 
 
 def run(*suites: StrPath | Iterable[StrPath], **options: Unpack[RunOptions]) -> Answer:
     """Runs each suite in each of its variants. The options are those of `nightcheck run`."""
     return Runs(options, Audience()).make(suites)
-
-
-def nightly(*suites: StrPath | Iterable[StrPath], **options: Unpack[RunOptions]) -> Answer:
-    """As `run`, and then checks each run for drift and writes its report."""
-    return Runs(options, Audience(), nightly=True).make(suites)
 
 
 @dataclass(frozen=True)
@@ -77,7 +75,7 @@ class Runs:
 
     def jobs(self, file: Path) -> list[Job]:
         """The runs of one suite. Bad input raises, with nothing called."""
-        options, selection = self.options, self._selection()
+        options, selection = self.options, self.selection()
         resumes = options.get("resume") or options.get("run") or options.get("retry_errors")
         if resumes and (job := self._resumed_job(file, selection)):
             jobs = [job]
@@ -94,19 +92,35 @@ class Runs:
             self.audience.say("Starting an embedded Prefect server. --direct needs none.")
         return prefect_server(Home.find(self.options.get("home")))
 
-    def launch_all(self, jobs: list[Job]) -> list[Result]:
+    @contextmanager
+    def results_for_ci(self, jobs: list[Job]) -> Iterator[list[Result]]:
+        """A list for the results, which --junit and --markdown get however the runs end."""
+        options = self.options
+        files = CiFiles(
+            Home.find(options.get("home")), options.get("junit"), options.get("markdown")
+        )
+        planned = [(job.plan.suite.name, job.plan.variant) for job in jobs]
+        # A bad path shows before anything is paid for, and a kill leaves no older pass behind.
+        files.write([], planned)
         results: list[Result] = []
-        with self.server() as server:
+        try:
+            yield results
+        finally:
+            files.write([result.summary for result in results], planned)
+
+    def launch_all(self, jobs: list[Job]) -> list[Result]:
+        notify = [recipient for job in jobs for recipient in job.plan.suite.notify]
+        with self.results_for_ci(jobs) as results, withholding(notify), self.server() as server:
             for position, job in enumerate(jobs, 1):
                 results.append(result := launch(within_budget(job, results), server))
                 if result.halted_because and (rest := jobs[position:]):
                     names = (f"{each.plan.suite.name} ({each.plan.variant})" for each in rest)
                     self.audience.warn(f"Not run, after this stop: {', '.join(names)}.")
-                if self._show(result).halted_because:
+                if self.show(result).halted_because:
                     break
         return results
 
-    def _selection(self) -> Selection:
+    def selection(self) -> Selection:
         if unknown := sorted(self.options.keys() - RunOptions.__optional_keys__):
             raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
         return Selection(
@@ -133,7 +147,7 @@ class Runs:
             raise NightcheckError(
                 f"Run {run.run_id} began with other options. Leave out those that choose trials."
             )
-        job = self._job(plan, batch=run.batch and run.status is not RunStatus.COMPLETE)
+        job = self._job(plan, batch=run.batch)
         require_unchanged(run, plan, home, job.means.endpoint)
         earlier = earlier_part(home, run, plan, self.options.get("retry_errors", False))
         return replace(job, resuming=run, earlier=earlier)
@@ -160,7 +174,7 @@ class Runs:
         _require_possible(job, bool(options.get("direct") or options.get("smoke")))
         return job
 
-    def _show(self, result: Result) -> Result:
+    def show(self, result: Result) -> Result:
         stats = result.summary.stats
         if result.halt_code is not ExitCode.BAD_INPUT or stats["passed"] or stats["failed"]:
             self.audience.show(result)

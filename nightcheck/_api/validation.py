@@ -1,11 +1,13 @@
 """`validate`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 
 from nightcheck._api.arguments import Answer, StrPath, files_of
+from nightcheck.schemas.errors import NightcheckError
+from nightcheck.tasks.alerts.outbox import service_for
 from nightcheck.tasks.estimate import estimate
-from nightcheck.tasks.plan import Selection, plan_suite
+from nightcheck.tasks.plan import Plan, Selection, plan_suite
 
 
 def validate(*suites: StrPath | Iterable[StrPath]) -> Answer:
@@ -24,5 +26,14 @@ def validate(*suites: StrPath | Iterable[StrPath]) -> Answer:
             }
             for plan in plans
         ],
-        "warnings": list(dict.fromkeys(text for plan in plans for text in plan.warnings())),
+        "warnings": list(dict.fromkeys(text for plan in plans for text in _warnings(plan))),
     }
+
+
+def _warnings(plan: Plan) -> Iterator[str]:
+    yield from plan.warnings()
+    for recipient in plan.suite.notify:
+        try:
+            service_for(recipient)
+        except NightcheckError as error:
+            yield f"{error} Until then `nightly` refuses the suite."

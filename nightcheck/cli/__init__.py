@@ -24,6 +24,7 @@ COMMANDS = (
     "calibrate",
     "import",
     "nightly",
+    "serve",
     "drift",
     "compare",
     "report",

@@ -1,11 +1,18 @@
-"""run suites, check them for drift, and write their reports"""
+"""run suites, check them for drift, write their reports, and send alerts"""
 
 from argparse import Namespace
 
 from nightcheck.cli import run_command
+from nightcheck.cli.common import conclude
 
 declare = run_command.declare
 
 
 def main(arguments: Namespace) -> int:
-    return run_command.main(arguments, nightly=True)
+    from nightcheck._api.nights import Nights
+    from nightcheck.cli.terminal import Terminal
+
+    terminal = Terminal(arguments.json)
+    with terminal.guarding_stdout():
+        answer = Nights(run_command.options_of(arguments), terminal).make(arguments.suites)
+    return conclude(arguments, answer)

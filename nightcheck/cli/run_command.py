@@ -1,9 +1,12 @@
 """run suites, and store every call and verdict"""
 
 from argparse import ArgumentParser, Namespace
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from nightcheck.cli.common import add_home, add_json, conclude
+
+if TYPE_CHECKING:
+    from nightcheck._api.running import RunOptions
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -24,16 +27,28 @@ def declare(parser: ArgumentParser) -> None:
     add("--retry-errors", action="store_true", help="resume, and make its errors again too")
     add("--dask", metavar="ADDRESS", help="run the shards on this Dask scheduler's workers")
     add("--direct", action="store_true", help="call the steps with no Prefect server")
+    add_ci_files(parser)
     add_home(parser)
     add_json(parser)
 
 
-def main(arguments: Namespace, *, nightly: bool = False) -> int:
-    from nightcheck._api.running import RunOptions, Runs
-    from nightcheck.cli.terminal import Terminal
+def add_ci_files(parser: ArgumentParser) -> None:
+    parser.add_argument("--junit", metavar="FILE", help="also write JUnit XML")
+    parser.add_argument("--markdown", metavar="FILE", help="also write the summary as Markdown")
+
+
+def options_of(arguments: Namespace) -> "RunOptions":
+    from nightcheck._api.running import RunOptions
 
     options = {name: getattr(arguments, name) for name in RunOptions.__optional_keys__}
+    return cast(RunOptions, options)
+
+
+def main(arguments: Namespace) -> int:
+    from nightcheck._api.running import Runs
+    from nightcheck.cli.terminal import Terminal
+
     terminal = Terminal(arguments.json)
     with terminal.guarding_stdout():
-        answer = Runs(cast(RunOptions, options), terminal, nightly).make(arguments.suites)
+        answer = Runs(options_of(arguments), terminal).make(arguments.suites)
     return conclude(arguments, answer)

@@ -53,6 +53,8 @@ class Ledger(BaseModel):
     # What was told and has not recovered: of runs by variant, and of nights that were missed.
     told: dict[str, set[tuple[str, str | None]]] = {}
     told_missed: set[str] = set()
+    # When each variant was last looked at.
+    judged_at: dict[str, datetime] = {}
     outbox: list[Message] = []
 
     def save(self, home: Home) -> None:

@@ -55,6 +55,10 @@ def notify_secrets(recipients: Iterable[Recipient]) -> list[str]:
     return [*urls, *(value.strip() for name, value in values.items() if name not in _COMMON)]
 
 
+def without_secrets(text: str, recipients: Iterable[Recipient]) -> str:
+    return Mask(notify_secrets(recipients)).text(text)
+
+
 def without_urls(text: str, recipients: Iterable[Recipient]) -> str:
     """For an error, which may quote a URL in part, or one from a file that cannot be read."""
-    return _URL.sub(lambda found: found[1] + MASK, Mask(notify_secrets(recipients)).text(text))
+    return _URL.sub(lambda found: found[1] + MASK, without_secrets(text, recipients))

@@ -19,7 +19,7 @@ def test_the_steps_are_tasks_and_the_summary_is_an_artifact(simulate, prefect):
     suite = write_suite(name="a {name}", target={"system": LONG_RULES}, cases=numbered_cases(20))
     assert nightcheck.nightly(suite)["exit_code"] == 1
     [flow_run] = column("select flow_run_id from runs")
-    steps = {"warm": 1, "invoke": 2, "layers": 2, "land": 1, "drift": 1, "report": 1}
+    steps = {"warm": 1, "invoke": 2, "layers": 2, "land": 1, "drift": 1, "report": 1, "alert": 1}
     assert prefect.completed_tasks(flow_run) == steps
     assert prefect.state(flow_run) == "Worse"
     assert "cards" in prefect.artifacts(flow_run)[0]

@@ -1,0 +1,28 @@
+"""run `nightly` on each suite's schedule, with the Prefect UI"""
+
+from argparse import ArgumentParser, Namespace
+
+from nightcheck.cli.common import add_home
+
+
+def declare(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("suites", nargs="+", metavar="SUITE", help="a suite file with a `schedule`")
+    add("--port", type=int, default=4200, help="of the embedded server (default: 4200)")
+    add("--host", default="127.0.0.1", help="its address (default: loopback; the UI has no login)")
+    add("--budget", type=float, metavar="DOLLARS", help="a hard cap on each night of each suite")
+    add_home(parser)
+
+
+def main(arguments: Namespace) -> int:
+    from nightcheck._api.serving import keep_serving
+    from nightcheck.cli.terminal import Terminal
+
+    keep_serving(
+        arguments.suites,
+        Terminal(json=False),
+        {"home": arguments.home, "budget": arguments.budget},
+        arguments.host,
+        arguments.port,
+    )
+    return 0

@@ -1,0 +1,125 @@
+"""Nights that broke, crashed or never ran. The caller holds the suite's lock."""
+
+import re
+from datetime import datetime, timedelta
+from itertools import takewhile
+
+from nightcheck.schemas.records import Alert, now
+from nightcheck.schemas.text import counted, digest
+from nightcheck.tasks.alerts.heading import Heading
+from nightcheck.tasks.alerts.ledger import Ledger, Message, editing_ledger
+from nightcheck.tasks.alerts.secrecy import without_urls
+from nightcheck.warehouse.findings import replace_rows
+from nightcheck.warehouse.home import Home
+from nightcheck.warehouse.query import query
+from nightcheck.warehouse.runs import find_run, new_run_id
+from nightcheck.warehouse.tables import MISSED_RUNS
+
+# A run may start this long after its time, unless the next time comes sooner.
+LATENESS = timedelta(hours=1)
+
+_CUT_SHORT = """
+    select run_id from runs
+    where suite = $suite and status = 'stopped' and started_at >= $since order by started_at
+"""
+
+
+def review(home: Home, heading: Heading) -> list[Alert]:
+    """Finds what went wrong since the last night, and queues one message for it."""
+    with editing_ledger(home, heading.name) as ledger:
+        _remember(ledger, heading)
+        problems = {}
+        if ledger.night_began:
+            problems["unfinished"] = _unfinished(home, heading.name, ledger.night_began)
+            ledger.night_began = None
+        if missed := _times_passed(ledger)[0]:
+            problems["never ran"] = _never_ran(missed)
+            ledger.settled_until = missed[-1]
+        return _raise(home, ledger, heading, problems)
+
+
+def is_due(ledger: Ledger) -> bool:
+    """Whether a scheduled time has passed that a run could still make good."""
+    return _times_passed(ledger)[1]
+
+
+def begin_night(home: Home, heading: Heading) -> None:
+    with editing_ledger(home, heading.name) as ledger:
+        ledger.night_began = ledger.settled_until = now()
+
+
+def end_night(home: Home, heading: Heading, errors: list[str], *, sound: bool) -> list[Alert]:
+    """Raises an alert for each error. A `sound` night ends those of earlier nights."""
+    with editing_ledger(home, heading.name) as ledger:
+        ledger.night_began, ledger.settled_until = None, now()
+        if sound and ledger.told_missed:
+            ledger.told_missed = set()
+            body = "A whole night has run again."
+            if standing := [subject for subject, told in ledger.told.items() if told]:
+                body += f" Other alerts still stand for {', '.join(standing)}."
+            title = f"{heading.name}: recovered from missed runs"
+            ledger.outbox.append(Message(run_id=None, kind="recovery", title=title, body=body))
+        # Times, counts and ids change from night to night, while the trouble is the same.
+        problems = {
+            digest(re.sub(r"\w*\d\w*", "", error)): f"The night could not be run. {error}"
+            for error in errors
+        }
+        return _raise(home, ledger, heading, problems)
+
+
+def _remember(ledger: Ledger, heading: Heading) -> None:
+    ledger.file = heading.file
+    ledger.variables = [each.written for each in heading.notify if each.is_variable]
+    if ledger.schedule != heading.schedule:
+        ledger.schedule, ledger.settled_until = heading.schedule, now()
+
+
+def _times_passed(ledger: Ledger) -> tuple[list[datetime], bool]:
+    """The times that were missed, and whether one more is only late."""
+    schedule, moment = ledger.schedule, now()
+    times = schedule.times_after(ledger.settled_until) if schedule else ()
+    passed = list(takewhile(lambda time: time <= moment, times))
+    if passed and moment - passed[-1] < LATENESS:
+        return passed[:-1], True
+    return passed, False
+
+
+def _never_ran(times: list[datetime]) -> str:
+    first, last = (f"{time:%Y-%m-%d %H:%M}" for time in (times[0], times[-1]))
+    when = first if len(times) == 1 else f"from {first} to {last}"
+    return (
+        f"{counted(len(times), 'scheduled run')} never started ({when} UTC). "
+        "Was `nightcheck serve`, or whatever starts `nightcheck nightly`, running?"
+    )
+
+
+def _unfinished(home: Home, suite: str, began: datetime) -> str:
+    from nightcheck.warehouse.drift import check_drift
+
+    text = f"The night that began at {began:%Y-%m-%d %H:%M} UTC was killed or interrupted."
+    for row in query(home, _CUT_SHORT, {"suite": suite, "since": began}):
+        run = find_run(home, row["run_id"])
+        check_drift(home, run)
+        text += (
+            f" What run {run.run_id} ({run.variant}{', simulated' if run.simulated else ''}) had "
+            f"finished is kept, and `--run {run.run_id}` goes on with it."
+        )
+    return text
+
+
+def _raise(home: Home, ledger: Ledger, heading: Heading, problems: dict[str, str]) -> list[Alert]:
+    if not problems:
+        return []
+    night_id = f"missed-{new_run_id()}"
+    texts = [without_urls(text, heading.notify) for text in problems.values()]
+    alerts = [
+        Alert(run_id=night_id, suite=heading.name, metric="missed_run", message=text)
+        for text in texts
+    ]
+    replace_rows(home, MISSED_RUNS, night_id, alerts)
+    # A file that cannot be read may well name recipients, who get the message once it can.
+    if (heading.notify or not heading.readable) and problems.keys() - ledger.told_missed:
+        ledger.told_missed |= problems.keys()
+        title, body = f"{heading.name}: missed run", "\n\n".join(texts)
+        ledger.outbox.append(Message(run_id=night_id, kind="alert", title=title, body=body))
+    return alerts
