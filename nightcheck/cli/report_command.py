@@ -1,18 +1,47 @@
 """write a run as one HTML file"""
 
+import sys
 from argparse import ArgumentParser, Namespace
+from contextlib import redirect_stdout
 
 import nightcheck
+from nightcheck._api.arguments import Answer
 from nightcheck.cli.common import add_home, add_json, add_run_id, conclude
+from nightcheck.cli.errands import tell_account
+from nightcheck.cli.run_command import add_ci_files
 
 
 def declare(parser: ArgumentParser) -> None:
     add_run_id(parser)
     parser.add_argument("--out", metavar="FILE", help="default: a file under reports/ in the home")
+    parser.add_argument(
+        "--explain", action="store_true", help="add a model's guess at why each case failed"
+    )
+    parser.add_argument("--model", help="the model that explains (default: the default judge)")
+    add_ci_files(parser)
     add_home(parser)
     add_json(parser)
 
 
 def main(arguments: Namespace) -> int:
-    answer = nightcheck.report(arguments.run, out=arguments.out, home=arguments.home)
-    return conclude(arguments, answer, lambda answer: print(answer["report"]))
+    names = ("out", "explain", "model", "junit", "markdown", "home")
+    answer = nightcheck.report(arguments.run, **{name: getattr(arguments, name) for name in names})
+    return conclude(arguments, answer, _tell)
+
+
+def _tell(answer: Answer) -> None:
+    if explained := answer.get("explained"):
+        # Standard output is the path alone, for `open "$(nightcheck report)"`.
+        with redirect_stdout(sys.stderr):
+            _tell_explained(explained)
+    print(answer["report"])
+
+
+def _tell_explained(explained: Answer) -> None:
+    from nightcheck.tasks.report.formats import one_line
+
+    for case_id, reason in explained["errors"].items():
+        print(f"No note on {one_line(case_id, 60)}: {one_line(reason)}")
+    if explained["run_id"] is None:
+        print("No case failed, so there is nothing to explain.")
+    tell_account(explained)

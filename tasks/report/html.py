@@ -4,37 +4,36 @@ import base64
 import hashlib
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from nightcheck.schemas.errors import NightcheckError, Place
 from nightcheck.schemas.text import counted, digest
 from nightcheck.tasks.report import wording
 from nightcheck.tasks.report.formats import one_line
+from nightcheck.tasks.report.output import write_text
 from nightcheck.tasks.report.sections import SECTIONS
 from nightcheck.tasks.report.source import open_run
 from nightcheck.tasks.report.summary import read_summary
 from nightcheck.warehouse.home import Home
 
+if TYPE_CHECKING:
+    from nightcheck.tasks.report.guesses import Guesses
+
 _HERE = Path(__file__).parent
 
 
-def write_report(home: Home, run_id: str, out: Path | None = None) -> Path:
+def write_report(
+    home: Home, run_id: str, out: Path | None = None, guesses: "Guesses | None" = None
+) -> Path:
     """Writes the report to `out`, or else into the home, and returns its path."""
-    page = _render(home, run_id)
+    page = _render(home, run_id, guesses)
     path = out or home.path / "reports" / f"{_file_name(run_id)}.html"
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(page.encode(errors="backslashreplace"))
-    except OSError as error:
-        raise NightcheckError(
-            f"cannot write the report here ({error.strerror}). Name another file with --out.",
-            Place(path),
-        ) from error
+    write_text(path, page, "--out")
     return path
 
 
-def _render(home: Home, run_id: str) -> str:
+def _render(home: Home, run_id: str, guesses: "Guesses | None") -> str:
     with open_run(home, run_id) as source:
         summary = read_summary(source)
         sections = {name: gather(source, summary) for name, gather in SECTIONS.items()}
@@ -46,6 +45,7 @@ def _render(home: Home, run_id: str) -> str:
         .render(
             summary=summary,
             sections=sections,
+            guesses=guesses,
             style=_joined("*.css"),
             script=script,
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from nightcheck.tasks.report import wording
+from nightcheck.tasks.report import change_wording, wording
 from nightcheck.tasks.report.cases import CaseResult, Cause
 from nightcheck.tasks.report.formats import one_line
 from nightcheck.tasks.report.summary import Summary
@@ -16,16 +16,22 @@ def as_markdown(summary: Summary) -> str:
     return "\n\n".join(block for block in _blocks(summary) if block) + "\n"
 
 
+def as_not_run(name: str) -> str:
+    return f"## Couldn't tell: {_escape(one_line(name))}\n\nIt has no result.\n"
+
+
 def _blocks(summary: Summary) -> Iterator[str]:
     yield f"## {wording.headline(summary)[1]}: {_escape(wording.title(summary))}"
     yield f"Run {_escape(one_line(summary.run['run_id']))}"
     if summary.run["simulated"]:
         yield f"> {wording.SIMULATED}"
-    alerts = [f"Alert: {one_line(alert.message, 2000)}" for alert in summary.alerts]
+    alerts = [f"Alert: {line}" for line in wording.alert_lines(summary)]
     yield "\n".join(f"- {_escape(line)}" for line in alerts + wording.objections(summary))
     yield _escape(wording.rescue(summary) or "")
     yield _table(("Figure", "Value", "Detail"), wording.figures(summary))
     yield from map(_escape, wording.notes(summary))
+    yield _escape(change_wording.drift_note(summary))
+    yield from _changes(summary)
     if summary.worst:
         yield "### Worst cases"
         yield f"{wording.failing_share(summary)}."
@@ -35,6 +41,16 @@ def _blocks(summary: Summary) -> Iterator[str]:
         if causes:
             yield f"### Causes of {name}"
             yield _table(("Cause", "Reach", "Commonest reason"), map(_cause_row, causes))
+
+
+def _changes(summary: Summary) -> Iterator[str]:
+    if (changes := summary.changes) is None:
+        return
+    yield f"### {change_wording.since(changes)}"
+    yield _table(("Figure", "Change", "Detail"), change_wording.figures(summary, changes))
+    if moves := change_wording.largest_moves(changes):
+        named = ", ".join(f"{one_line(case['case_id'], 60)} {move}" for case, move in moves)
+        yield _escape(f"{change_wording.movement(changes)}. The largest moves: {named}.")
 
 
 def _case_row(case: CaseResult) -> Sequence[str]:

@@ -9,11 +9,13 @@ from nightcheck.schemas.suite import Gate
 from nightcheck.tasks.report.cache import diagnose_cache
 from nightcheck.tasks.report.cases import CaseResult, Cause, root_causes, worst_cases
 from nightcheck.tasks.report.gates import apply_gate
+from nightcheck.tasks.report.history import Changes, read_changes, read_nights
 from nightcheck.tasks.report.rescues import Rescues, read_rescues
 from nightcheck.tasks.report.source import Source, open_run
 from nightcheck.warehouse.home import Home
 
 WORST_CASES = 8
+SHOWN_ALERTS = 5
 
 _CASE_COUNTS = """
 select count(*) as cases, count(*) filter (failed > 0) as failing_cases,
@@ -21,8 +23,10 @@ select count(*) as cases, count(*) filter (failed > 0) as failing_cases,
 from case_stats where run_id = $run_id
 """
 _ALERTS = """
-select run_id, suite, metric, case_id, baseline, observed, p_value, message
-from alerts where run_id = $run_id order by case_id nulls first, metric
+select run_id, suite, metric, case_id, baseline, observed, p_value, message,
+    example_before, example_after,
+    coalesce(moved_cases, []) as moved_cases, coalesce(changed, []) as changed
+from alerts where run_id = $run_id order by case_id is not null, p_value, case_id, metric
 """
 _UNANSWERED = """
 select count(*) as calls from calls
@@ -48,6 +52,11 @@ class Summary:
     failure_causes: list[Cause]
     error_causes: list[Cause]
     alerts: list[Alert]
+    # Its row of `drift_runs`, if drift was checked.
+    drift: dict[str, Any] | None
+    # The comparable runs up to this one, and the step from the last of them.
+    nights: list[dict[str, Any]]
+    changes: Changes | None
     gate_misses: list[str]
     # By the gates alone: alerts do not enter into it.
     exit_code: ExitCode
@@ -71,6 +80,7 @@ def read_summary(source: Source) -> Summary:
     gate_misses, exit_code = apply_gate(gate, stats, counts["below_gate"] or [])
     causes = root_causes(source)
     [unanswered] = source.ask(_UNANSWERED, unreachable=UNREACHABLE, unbilled=UNBILLED)
+    nights = read_nights(source)
     return Summary(
         run=source.run,
         stats=stats,
@@ -80,6 +90,9 @@ def read_summary(source: Source) -> Summary:
         failure_causes=[cause for cause in causes if cause.verdict == Verdict.FAIL],
         error_causes=[cause for cause in causes if cause.verdict == Verdict.ERROR],
         alerts=[Alert(**row) for row in source.ask(_ALERTS)],
+        drift=next(iter(source.ask("select * from drift_runs where run_id = $run_id")), None),
+        nights=nights,
+        changes=read_changes(source, nights),
         gate_misses=gate_misses,
         exit_code=exit_code,
         cache_diagnosis=diagnose_cache(source),

@@ -81,8 +81,8 @@ def _print_figures(summary: Summary, console: Console) -> None:
 def _print_verdict(summary: Summary, console: Console) -> None:
     verdict, headline = wording.headline(summary)
     console.print(Text(f"\n{headline}", f"bold {_COLOURS[verdict]}"))
-    for alert in summary.alerts:
-        _hang(console, Text("  ! ", "red"), Text(one_line(alert.message, 2000)))
+    for line in wording.alert_lines(summary):
+        _hang(console, Text("  ! ", "red"), Text(line))
     for sentence in wording.objections(summary):
         _hang(console, Text("  - "), Text(sentence))
 

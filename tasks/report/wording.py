@@ -9,7 +9,7 @@ from nightcheck.schemas.suite import DEFAULT_VARIANT
 from nightcheck.schemas.text import counted
 from nightcheck.tasks.report.cases import CaseResult, Cause
 from nightcheck.tasks.report.formats import dollars, interval, one_line, percent
-from nightcheck.tasks.report.summary import Summary
+from nightcheck.tasks.report.summary import SHOWN_ALERTS, Summary
 
 SIMULATED = "Simulated: answers, tokens and costs come from the simulator, not a model."
 _NAMED_ANSWERS = 3
@@ -33,9 +33,20 @@ def headline(summary: Summary) -> tuple[Verdict, str]:
         return Verdict.FAIL, counted(len(summary.alerts), "alert") + " raised"
     if summary.exit_code == ExitCode.WORSE:
         return Verdict.FAIL, "Gate missed"
-    if summary.exit_code == ExitCode.UNDECIDED:
+    if summary.exit_code == ExitCode.UNDECIDED or drift_is_undecided(summary):
         return Verdict.ERROR, "Couldn't tell"
     return Verdict.PASS, "Gates met"
+
+
+def drift_is_undecided(summary: Summary) -> bool:
+    return summary.drift is not None and summary.drift["status"] == "undecided"
+
+
+def alert_lines(summary: Summary) -> list[str]:
+    """The first alerts, and a count of the rest."""
+    lines = [one_line(alert.message, 2000) for alert in summary.alerts[:SHOWN_ALERTS]]
+    rest = len(summary.alerts) - len(lines)
+    return [*lines, f"and {rest:,} more: see nightcheck report"] if rest else lines
 
 
 def objections(summary: Summary) -> list[str]:

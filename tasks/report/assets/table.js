@@ -51,13 +51,14 @@ function startTable() {
       : "No case matches";
   }
 
-  function filter() {
+  function filter({ first } = {}) {
     const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
     matches = report.cases.filter((item) =>
       VERDICT_FILTERS[verdict.value](item)
       && (!tag.value || item.tags.includes(tag.value))
       && (!cause.value || item.causes.includes(cause.value))
       && words.every((word) => (item.searchable ??= searchable(item)).includes(word)));
+    matches.sort((a, b) => (b.id === first) - (a.id === first));
     rows.replaceChildren();
     showMore();
   }
@@ -69,6 +70,17 @@ function startTable() {
       search.value = verdict.value = tag.value = "";
       cause.value = link.dataset.cause;
       filter();
+    });
+  }
+  for (const link of document.querySelectorAll("a[data-case], [data-case] a")) {
+    link.addEventListener("click", () => {
+      const id = link.closest("[data-case]").dataset.case;
+      verdict.value = tag.value = cause.value = "";
+      search.value = id;
+      // An input drops line breaks, and an id may have some.
+      if (search.value !== id) search.value = "";
+      filter({ first: id });
+      if (matches[0]?.id === id) rows.firstChild.open = true;
     });
   }
   filter();

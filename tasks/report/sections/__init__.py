@@ -6,12 +6,25 @@ data as `section`. One that gathers None is left out.
 
 from collections.abc import Callable
 
-from nightcheck.tasks.report.sections import about, cases, causes, faults, requirements, verdict
+from nightcheck.tasks.report.sections import (
+    about,
+    cases,
+    causes,
+    changes,
+    faults,
+    nights,
+    requirements,
+    trends,
+    verdict,
+)
 from nightcheck.tasks.report.source import Source
 from nightcheck.tasks.report.summary import Summary
 
 SECTIONS: dict[str, Callable[[Source, Summary], object]] = {
     "verdict": verdict.gather,
+    "changes": changes.gather,
+    "trends": trends.gather,
+    "nights": nights.gather,
     "requirements": requirements.gather,
     "causes": causes.gather,
     "faults": faults.gather,

@@ -2,7 +2,7 @@
 
 from nightcheck.schemas.records import Role
 from nightcheck.schemas.text import counted
-from nightcheck.tasks.report import wording
+from nightcheck.tasks.report import change_wording, wording
 from nightcheck.tasks.report.formats import dollars
 from nightcheck.tasks.report.source import Source
 from nightcheck.tasks.report.summary import Summary
@@ -11,6 +11,7 @@ _ROLES = """
 select role, count(*) as calls, if(count(cost_usd) = count(*), sum(cost_usd), null) as cost
 from calls where run_id = $run_id group by role order by role <> 'target', role
 """
+_OPEN_ALERTS, _MOST_ALERTS = 2, 200
 
 
 def gather(source: Source, summary: Summary) -> dict[str, object]:
@@ -18,6 +19,11 @@ def gather(source: Source, summary: Summary) -> dict[str, object]:
     return {
         "verdict": verdict,
         "headline": headline,
+        "open_alerts": summary.alerts[:_OPEN_ALERTS],
+        "folded_alerts": summary.alerts[_OPEN_ALERTS:_MOST_ALERTS],
+        "unlisted_alerts": len(summary.alerts[_MOST_ALERTS:]),
+        "suspects": change_wording.suspects(summary),
+        "drift": change_wording.drift_note(summary),
         "objections": wording.objections(summary),
         "figures": wording.figures(summary),
         "notes": wording.notes(summary),
