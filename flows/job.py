@@ -26,6 +26,7 @@ _OF_THE_TARGET = (
     "prompt_hash",
     "skill_hash",
     "fixtures_hash",
+    "tools_hash",
     "settings",
     "environment",
 )
@@ -67,5 +68,5 @@ class Result:
 
     @property
     def exit_code(self) -> ExitCode:
-        alerted = ExitCode.WORSE if self.drift and self.drift.alerts else ExitCode.OK
+        alerted = self.drift.exit_code if self.drift else ExitCode.OK
         return ExitCode.first_of([self.halt_code, self.summary.exit_code, alerted])

@@ -24,6 +24,7 @@ from nightcheck.tasks.targets import build_runner
 from nightcheck.tasks.targets.base import Runner
 from nightcheck.tasks.tools.stand_in import StandIn
 from nightcheck.tasks.user_code import UserCode
+from nightcheck.warehouse.own_expectations import require_usable
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,7 @@ class Plan:
             exposed = (c for c in self.cases.values() if mask.text(c.id, c.id) != c.id)
             if first := next(exposed, None):
                 yield f"{first.place}: The id holds a sensitive value, and ids are never masked."
+        yield from self._doubts()
         yield from unreadable_requirements(self.cases, self.checks, self.fixtures)
         yield from giveaway_warnings(
             self.suite, self.cases.values(), self.fixtures, self.target.output_file
@@ -126,6 +128,15 @@ class Plan:
         if unreviewed := sum(case.unreviewed for case in self.cases.values()):
             yield f"{unreviewed} of {len(self.cases)} cases are model-drafted and not yet reviewed."
 
+    def _doubts(self) -> Iterator[str]:
+        places = {
+            id(check): (check, spec.place)
+            for case in self.cases.values()
+            for spec, check in zip(case.checks, self.checks[case.id], strict=True)
+        }
+        for check, place in places.values():
+            yield from (f"{place}: {doubt}" for doubt in check.doubts(self.surroundings))
+
 
 def plan_suite(file: Path, selection: Selection) -> list[Plan]:
     """One plan for each variant chosen."""
@@ -133,6 +144,7 @@ def plan_suite(file: Path, selection: Selection) -> list[Plan]:
 
 
 def plan_runs(suite: Suite, selection: Selection) -> list[Plan]:
+    require_usable(suite)
     other_tools = any(target.kind == "skill" for target in suite.targets.values())
     surroundings = Surroundings(suite.folder, UserCode(suite.folder), suite.tools, other_tools)
     sources: dict[Fixture, Source] = {}

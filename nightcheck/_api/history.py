@@ -4,37 +4,75 @@ from dataclasses import asdict
 from pathlib import Path
 
 from nightcheck._api.arguments import Answer, StrPath
-from nightcheck.schemas.errors import ExitCode
+from nightcheck.schemas.errors import ExitCode, NightcheckError
 from nightcheck.warehouse.home import Home
 from nightcheck.warehouse.query import jsonable
 from nightcheck.warehouse.runs import find_run
 
 
 def drift(
-    run: str | None = None, *, suite: str | None = None, home: StrPath | None = None
+    run: str | None = None,
+    *,
+    suite: str | None = None,
+    backtest: bool = False,
+    accept: bool = False,
+    home: StrPath | None = None,
 ) -> Answer:
-    """Judges a run, by default the latest, against the runs before it, and stores its alerts."""
-    from nightcheck.warehouse.drift import check_drift
+    """Judges a run, by default the latest, against the runs before it, and stores its alerts.
 
+    `suite` takes the latest run of each of its variants, `backtest` judges all earlier runs too,
+    and `accept` makes the run the new normal.
+    """
+    from nightcheck.warehouse import drift as rules
+    from nightcheck.warehouse.drift.series import latest_of_each, latest_of_its_history
+
+    if backtest and accept:
+        raise NightcheckError("A backtest accepts nothing. Give --backtest or --accept, not both.")
     place = Home.find(home)
-    judged = find_run(place, run, suite=suite)
-    found = check_drift(place, judged)
-    row = {"suite": judged.suite, "variant": judged.variant, "simulated": judged.simulated}
-    return {
-        "runs": jsonable([asdict(found) | row]),
-        "exit_code": int(ExitCode.WORSE if found.alerts else ExitCode.OK),
-    }
+    chosen = [find_run(place, run, suite=suite)]
+    if not run and (suite or backtest):
+        chosen = latest_of_each(place, suite, simulated_apart=backtest)
+    rows, codes = [], []
+    for each in chosen:
+        if accept:
+            found = [rules.accept(place, each, latest_of_its_history(place, each))]
+        else:
+            found = rules.backtest(place, each) if backtest else [rules.check_drift(place, each)]
+        about = {"suite": each.suite, "variant": each.variant, "simulated": each.simulated}
+        rows += [asdict(verdict) | about for verdict in found]
+        # An alert that a later run has recovered from stands no more.
+        codes.append(found[-1].exit_code)
+    return {"runs": jsonable(rows), "exit_code": int(ExitCode.first_of(codes))}
 
 
 def report(
-    run: str | None = None, *, out: StrPath | None = None, home: StrPath | None = None
+    run: str | None = None,
+    *,
+    out: StrPath | None = None,
+    explain: bool = False,
+    model: str | None = None,
+    junit: StrPath | None = None,
+    markdown: StrPath | None = None,
+    home: StrPath | None = None,
 ) -> Answer:
-    """Writes a run, by default the latest, as one HTML file."""
+    """Writes a run, by default the latest, as one HTML file. Only `explain` calls a model."""
+    from nightcheck.tasks.report.ci import CiFiles
     from nightcheck.tasks.report.html import write_report
+    from nightcheck.tasks.report.summary import summarize
 
+    if model and not explain:
+        raise NightcheckError("--model names the model for --explain. Add that, or leave it out.")
     place = Home.find(home)
-    run_id = find_run(place, run).run_id
-    return {
-        "run_id": run_id,
-        "report": str(write_report(place, run_id, Path(out) if out else None)),
-    }
+    found = find_run(place, run)
+    # Written before any call, so that a bad path costs nothing and a bad call loses nothing.
+    path = write_report(place, found.run_id, Path(out) if out else None)
+    if junit or markdown:
+        CiFiles(place, junit, markdown).write([summarize(place, found.run_id)])
+    answer: Answer = {"run_id": found.run_id, "report": str(path)}
+    if not explain:
+        return answer
+    from nightcheck._api.explaining import explain_failures
+
+    guesses, account = explain_failures(place, found, model)
+    write_report(place, found.run_id, path, guesses)
+    return answer | {"exit_code": account.pop("exit_code"), "explained": account}

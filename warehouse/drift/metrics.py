@@ -1,6 +1,7 @@
 """What is compared with the baseline, and how much worse is too much."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -14,6 +15,7 @@ CASES_ALPHA = 0.005
 LEVEL_ALPHA = 0.001
 # With less variance than this, failures are too rare for a normal approximation.
 SPARSE_VARIANCE = 5
+NINE_IN_TEN = float(special.ndtri(0.9))
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ def _dollars(amount: float) -> str:
 
 
 PASS_RATE = Metric("pass_rate", "pass rate")
+SLIDE = Metric("pass_rate", "recent pass rate", floor=0.02)
 CASE_PASS_RATE = Metric("case_pass_rate", "pass rate of case")
 LEVELS = {
     metric.name: metric
@@ -81,8 +84,11 @@ class Comparison:
     runs: int
     baseline: float
     observed: float
+    # Of one night's figure, where the test estimates it.
+    deviation: float = 0.0
     p_value: float
     alpha: float
+    floor_share: float = 1.0
 
     @property
     def worsening(self) -> float:
@@ -90,12 +96,40 @@ class Comparison:
 
     @property
     def floor(self) -> float:
-        return max(self.metric.floor, self.metric.relative_floor * self.baseline)
+        return self.floor_share * max(self.metric.floor, self.metric.relative_floor * self.baseline)
 
     @property
     def worse(self) -> bool:
         """The expectations' rule, for the replay, where each night waits on the one before."""
         return self.p_value < self.alpha and self.worsening > self.floor
+
+
+@dataclass(frozen=True)
+class Noise:
+    """How much a night's count of passes varies when nothing has changed."""
+
+    trials: float
+    # The trials, less what the baseline's own uncertainty takes away.
+    weight: float
+    variance: float
+    phi: float
+
+    def detectable_drop(self, pass_rate: float) -> float | None:
+        """The least fall that a night catches 9 times in 10, if it strikes trials at random."""
+        kept = self.weight / self.trials
+        counts = range(math.floor(pass_rate * self.trials) + 1)
+
+        def alerts(failures: int) -> bool:
+            variance = self.variance + failures * kept * (1 - kept)
+            return pass_rate_p(-failures * kept, variance, self.phi) < PASS_RATE_ALPHA
+
+        def nearly_always_alerts(failures: int) -> bool:
+            variance = self.phi * self.variance / kept**2 + failures * (1 - failures / self.trials)
+            return failures - NINE_IN_TEN * math.sqrt(variance) >= needed - 0.5
+
+        needed = bisect_left(counts, True, key=alerts)
+        least = bisect_left(counts, True, lo=needed, key=nearly_always_alerts)
+        return least / self.trials if least in counts else None
 
 
 def pass_rate_p(surplus: float, variance: float, phi: float) -> float:

@@ -1,11 +1,12 @@
 """Runs the SQL that compares nights with their baselines."""
 
+import math
 from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.resources import files
 
 from nightcheck.warehouse.drift import metrics
-from nightcheck.warehouse.drift.metrics import Comparison
+from nightcheck.warehouse.drift.metrics import Comparison, Noise
 from nightcheck.warehouse.query import Connection, Params, Row
 
 BASELINE_RUNS = 28
@@ -20,12 +21,17 @@ class Night:
 
     number: int
     run_id: str
-    # Both whole and complete.
+    # Whole, complete, and with every planned trial.
     whole: bool
+    accepted: bool
     judged: int
     cases: int
-    baseline_runs: int = 0
+    # Run ids, oldest first.
+    baseline: list[str] = field(default_factory=list)
+    # The first runs since the last acceptance, which a slide is measured from.
+    anchor: list[str] = field(default_factory=list)
     compared_cases: int = 0
+    noise: Noise | None = None
     comparisons: list[Comparison] = field(default_factory=list)
 
     @property
@@ -33,46 +39,69 @@ class Night:
         """Whether it enters later baselines, unless it raises an alert."""
         return self.whole and self.judged > 0
 
+    @property
+    def pass_rate(self) -> Comparison | None:
+        return next((each for each in self.comparisons if each.metric is metrics.PASS_RATE), None)
+
+    @property
+    def worse(self) -> set[metrics.Metric]:
+        return {each.metric for each in self.comparisons if each.worse}
+
 
 def load_nights(connection: Connection, run_id: str) -> list[Night]:
     """The run's history, ending with itself. The connection keeps it for `compare`."""
-    connection.query(_sql("nights"), {"run_id": run_id})
-    connection.query(_sql("counts"))
-    connection.query(_sql("macros"))
-    listing = "select night as number, run_id, whole, judged, cases from nights order by night"
-    return [Night(**row) for row in connection.query(listing)]
+    connection.query(sql("nights"), {"run_id": run_id})
+    connection.query(sql("counts"))
+    connection.query(sql("macros"))
+    listing = "select night as number, run_id, whole, accepted, judged, cases from nights"
+    return [Night(**row) for row in connection.query(f"{listing} order by night")]
 
 
-def compare(connection: Connection, nights: list[Night], sound: list[int]) -> list[Night]:
-    """Consecutive nights, each compared with the latest of the `sound` nights before it."""
+def compare(
+    connection: Connection, nights: list[Night], sound: list[int], known: Noise | None
+) -> list[Night]:
+    """Consecutive nights, each compared with the latest of the `sound` nights before it.
+
+    It takes several nights to learn how much nights differ. Where that is `known` from before an
+    acceptance, a shorter baseline will do.
+    """
     span = {"first": nights[0].number, "last": nights[-1].number}
-    connection.query(_sql("baselines"), {**span, "sound": sound, "size": BASELINE_RUNS})
-    connection.query(_sql("pools"))
-    sizes = dict(connection.table("select night, count(*) from baselines group by night")[1])
+    connection.query(sql("baselines"), {**span, "sound": sound, "size": BASELINE_RUNS})
+    connection.query(sql("pools"))
+    members = dict(connection.table(sql("baseline_ids"))[1])
     compared = {
-        night.number: replace(night, baseline_runs=sizes.get(night.number, 0), comparisons=[])
+        night.number: replace(night, baseline=members.get(night.number, []), comparisons=[])
         for night in nights
     }
-    for row in _figures(connection, "pass_rate", {"least": LEAST_RUNS}):
-        compared[row["night"]].compared_cases = row["cases"]
-        compared[row["night"]].comparisons.append(_pass_rate(row))
-    for row in _figures(connection, "case_pass_rate", {"notable": metrics.CASES_ALPHA}):
+
+    def enough(row: Row) -> bool:
+        least = min(LEAST_RUNS, len(members[row["night"]])) if known else LEAST_RUNS
+        return bool(row["runs"] >= least)
+
+    for row in filter(enough, figures(connection, "pass_rate", {})):
+        night = compared[row["night"]]
+        phi = max(row["phi"], known.phi) if known and row["runs"] < LEAST_RUNS else row["phi"]
+        night.compared_cases = row["cases"]
+        night.noise = Noise(row["trials"], row["weight"], row["usual_variance"], phi)
+        night.comparisons.append(_pass_rate(row, night.noise))
+    for row in figures(connection, "case_pass_rate", {"notable": metrics.CASES_ALPHA}):
         night = compared[row.pop("night")]
         if night.compared_cases:
             alpha = metrics.CASES_ALPHA / night.compared_cases
             night.comparisons.append(Comparison(metric=metrics.CASE_PASS_RATE, alpha=alpha, **row))
-    for row in _figures(connection, "levels", {"least": LEAST_RUNS, "overlap": LEAST_OVERLAP}):
+    for row in filter(enough, figures(connection, "levels", {"overlap": LEAST_OVERLAP})):
         compared[row["night"]].comparisons.append(_level(row))
     return list(compared.values())
 
 
-def _pass_rate(row: Row) -> Comparison:
+def _pass_rate(row: Row, noise: Noise) -> Comparison:
     return Comparison(
         metric=metrics.PASS_RATE,
         runs=row["runs"],
         baseline=row["baseline"],
         observed=row["observed"],
-        p_value=metrics.pass_rate_p(row["surplus"], row["variance"], row["phi"]),
+        deviation=math.sqrt(row["variance"] * noise.phi) / noise.weight,
+        p_value=metrics.pass_rate_p(row["surplus"], row["variance"], noise.phi),
         alpha=metrics.PASS_RATE_ALPHA,
     )
 
@@ -86,22 +115,23 @@ def _level(row: Row) -> Comparison:
         runs=row["runs"],
         baseline=row["baseline"],
         observed=row["observed"],
+        deviation=deviation,
         p_value=metrics.prediction_p(worsening, deviation, row["runs"]),
         alpha=metrics.LEVEL_ALPHA,
     )
 
 
-def _figures(connection: Connection, name: str, params: Params) -> list[Row]:
+def figures(connection: Connection, name: str, params: Params) -> list[Row]:
     """Rounded, since DuckDB adds in no fixed order and a run judged twice must come out alike."""
     return [
         {
             key: float(f"{cell:.9g}") if isinstance(cell, float) else cell
             for key, cell in row.items()
         }
-        for row in connection.query(_sql(name), params)
+        for row in connection.query(sql(name), params)
     ]
 
 
 @cache
-def _sql(name: str) -> str:
+def sql(name: str) -> str:
     return files(__package__).joinpath("sql", f"{name}.sql").read_text(encoding="utf-8")

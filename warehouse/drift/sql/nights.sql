@@ -1,11 +1,13 @@
 -- The run, and those before it of the same suite, variant and simulated-ness, oldest first.
 create temp table nights as
-with stats as materialized (from run_stats)
+with stats as materialized (from run_stats where kind not in ('draft', 'calibration'))
 select
     (row_number() over (order by started_at, run_id))::integer as night,
     run_id,
     started_at,
-    whole and status = 'complete' as whole,
+    whole and status = 'complete' and trials >= planned_trials as whole,
+    run_id in (select run_id from stored.acceptances) as accepted,
+    batch,
     cases,
     trials,
     passed + failed as judged,
@@ -18,4 +20,4 @@ semi join (from stats where run_id = $run_id) as latest
     on stats.suite = latest.suite
     and stats.variant = latest.variant
     and stats.simulated = latest.simulated
-    and (stats.started_at < latest.started_at or stats.run_id = latest.run_id)
+    and (stats.started_at, stats.run_id) <= (latest.started_at, latest.run_id)

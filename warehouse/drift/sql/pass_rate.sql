@@ -13,8 +13,14 @@ select
     sum(judged * pool_passed / pool_judged) / sum(judged) as baseline,
     sum(passed) / sum(judged) as observed,
     sum(surplus(passed, judged, passed + pool_passed, judged + pool_judged)) as surplus,
-    sum(spread(judged, passed + pool_passed, judged + pool_judged)) as variance
+    sum(spread(judged, passed + pool_passed, judged + pool_judged)) as variance,
+    sum(judged) as trials,
+    -- What a fall in the rate is multiplied by in the surplus.
+    sum(judged * pool_judged / (judged + pool_judged)) as weight,
+    -- The variance, had tonight been like the baseline.
+    sum(spread(
+        judged, (judged + pool_judged) * pool_passed / pool_judged, judged + pool_judged
+    )) as usual_variance
 from pools
 join noise using (night)
-where noise.runs >= $least
 group by night, noise.runs, phi
