@@ -93,7 +93,8 @@ class DaskSteps(PrefectSteps):
     async def _send(self, live: LiveRun, job: _Job, slots: int, money: float | None) -> float:
         """Runs the shard, adds what it did to the run's tally, and returns what it spent."""
         before, keys = job.last, job.shard.trials
-        spent_before = before.spent if before else 0
+        # A worker starts from what its shard has on record, which leaves out unanswered calls.
+        spent_before = before.tally.priced_usd if before else 0
         earlier = Earlier(
             outcomes={
                 key: live.earlier.outcomes[key] for key in keys if key in live.earlier.outcomes

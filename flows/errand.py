@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from nightcheck.flows.interrupts import Interrupts
-from nightcheck.schemas.errors import ExitCode, NightcheckError
+from nightcheck.schemas.errors import ExitCode
 from nightcheck.schemas.records import Call, Role, Run, RunStatus, TrialKey
 from nightcheck.schemas.suite import Suite
 from nightcheck.tasks.halt import Halt
@@ -70,7 +70,8 @@ class Errand:
         interrupts.run(lambda: self._journaled(chores, say, warming, interrupts))
 
     async def ask(self, question: Question[T], about: str) -> T:
-        caller = Caller(Role.JUDGE, TrialKey(about, 1))
+        role = Role.DRAFT if self._run.kind == "draft" else Role.JUDGE
+        caller = Caller(role, TrialKey(about, 1))
         return await self._gateway.asker.ask(question, lambda r: self._gateway.send(r, caller))
 
     def abandon(self) -> None:
@@ -130,11 +131,8 @@ class Errand:
             await finished(self._in_flight)
 
     def _record(self, call: Call) -> None:
-        try:
+        with self.halt.on_bad_input():
             self._journal.append(self.mask.record(call))
-        except NightcheckError as error:
-            # Responses that cannot be kept must not be paid for.
-            raise self.halt.call(str(error), ExitCode.BAD_INPUT) from None
         self.tally.add(call)
         self.tallies[call.model].add(call)
 

@@ -1,6 +1,6 @@
 """What an earlier part of a run has left, for the part that follows to build on."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -17,8 +17,11 @@ class Earlier:
     tally: Tally = field(default_factory=Tally)
     # The number of each trial's last call.
     attempts: Counter[TrialKey | None] = field(default_factory=Counter)
-    # For each batch item that is on record, whether it failed.
+    # For each batch item that is on record, whether its reply may serve again.
     batch_items: dict[str, bool] = field(default_factory=dict)
+    _items_of: defaultdict[TrialKey | None, list[str]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
 
     def add_calls(self, calls: Iterable[Call]) -> None:
         for call in calls:
@@ -26,7 +29,8 @@ class Earlier:
             key = None if call.case_id is None else TrialKey(call.case_id, call.repeat or 0)
             self.attempts[key] = max(self.attempts[key], call.seq)
             if call.batch_item:
-                self.batch_items[call.batch_item] = call.error is not None
+                self.batch_items[call.batch_item] = call.error is None
+                self._items_of[key].append(call.batch_item)
 
     def add_trials(
         self,
@@ -35,11 +39,14 @@ class Earlier:
         related: Mapping[str, set[str]],
         retry_errors: bool = False,
     ) -> None:
-        verdicts = {
-            trial.key: trial.verdict
-            for trial in trials
-            if not (retry_errors and Verdict.ERROR in (trial.verdict, trial.final_verdict))
-        }
+        verdicts, settled = {}, set()
+        for trial in trials:
+            if retry_errors and Verdict.ERROR in (trial.verdict, trial.final_verdict):
+                self.batch_items |= dict.fromkeys(self._items_of[trial.key], False)
+            else:
+                verdicts[trial.key] = trial.verdict
+            if trial.verdict is not Verdict.ERROR:
+                settled.add(trial.key)
         # Cases that are compared with each other are graded together, or not at all.
         links = [(case, other) for case, others in related.items() for other in others]
         repeats = {key.repeat for key in verdicts}
@@ -52,5 +59,6 @@ class Earlier:
             broke = outcome.problem is not None and outcome.problem.verdict is Verdict.ERROR
             if outcome.key in verdicts:
                 self.tally.add(outcome)
-            elif not (retry_errors and broke):
+            # A first attempt that has its verdict gets no second chance, whatever broke later.
+            elif outcome.key in settled or not (retry_errors and broke):
                 self.outcomes[outcome.key] = outcome

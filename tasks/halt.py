@@ -1,9 +1,10 @@
 """Ends a run early, once, and remembers why."""
 
 import asyncio
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
-from nightcheck.schemas.errors import ExitCode
+from nightcheck.schemas.errors import ExitCode, NightcheckError
 
 
 class HaltedError(Exception):
@@ -21,6 +22,14 @@ class Halt:
             self.reason, self.exit_code = reason, exit_code
             self._called.set()
         return HaltedError(self.reason)
+
+    @contextmanager
+    def on_bad_input(self) -> Iterator[None]:
+        """Ends the run if the block is refused, as when paid responses can no longer be kept."""
+        try:
+            yield
+        except NightcheckError as error:
+            raise self.call(str(error), ExitCode.BAD_INPUT) from None
 
     def check(self) -> None:
         if self.reason is not None:

@@ -9,9 +9,11 @@ from nightcheck.warehouse.receipts import Receipts
 def land(live: LiveRun, journal: Journal) -> None:
     run = live.run
     whole = live.tally.verdicts.total() == run.planned_trials
-    run.status = RunStatus.COMPLETE if whole else RunStatus.STOPPED
-    run.stopped_because = None if whole else live.mask.record(live.halt.reason)
-    run.finished_at = now()
+    # A run that was complete still has every verdict, however a retry of its errors ended.
+    if run.status is not RunStatus.COMPLETE:
+        run.status = RunStatus.COMPLETE if whole else RunStatus.STOPPED
+        run.stopped_because = None if whole else live.mask.record(live.halt.reason)
+        run.finished_at = now()
     if whole and not (live.plan.selection.cases or live.plan.selection.tags):
         run.warnings = [
             f"The effect tool {name} was never reached in any case, so its zeros prove nothing. "

@@ -1,8 +1,11 @@
 """The step that reads a stored trial's evidence back, in place of invoking its target."""
 
+from contextlib import suppress
+
 from nightcheck.schemas.records import Outcome, Problem, StoredFile, Verdict
 from nightcheck.tasks.checks.evidence import Evidence, UnknownFiles
 from nightcheck.tasks.files.tree import Tree
+from nightcheck.tasks.halt import HaltedError
 from nightcheck.tasks.live import LiveRun
 from nightcheck.tasks.masking import MASK
 
@@ -21,7 +24,9 @@ def recall(live: LiveRun, outcome: Outcome) -> Evidence:
             return UnknownFiles()
         return fixture.with_changes(live.archive.changes(files))
 
-    live.record(outcome)
+    # A full disk has halted the run, which then ends in order.
+    with suppress(HaltedError):
+        live.record(outcome)
     return Evidence(
         live.plan.cases[outcome.case_id],
         outcome,

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from nightcheck.schemas.errors import NightcheckError, Place
 from nightcheck.schemas.loading import load_suite
-from nightcheck.schemas.records import Run
+from nightcheck.schemas.records import Run, RunStatus
 from nightcheck.tasks.checkout import frozen_fixtures, hash_of_fixtures
 from nightcheck.tasks.earlier import Earlier
 from nightcheck.tasks.files.archive import Archive
@@ -23,6 +23,7 @@ _MUST_BE_THE_SAME = {
     "cases_hash": "cases",
     "checks_hash": "checks",
     "protocol_hash": "protocol",
+    "tools_hash": "tools",
     "repeats": "repeats",
     "settings": "target's settings",
 }
@@ -46,6 +47,12 @@ def run_to_resume(
     run = find_run(home, run_id, suite=suite)
     if run.selection is None or run.regraded_from:
         raise NightcheckError(f"Run {run.run_id} called no target, so there is nothing to resume.")
+    if run.status is RunStatus.RUNNING:
+        # Its records are still in its journal, so all its trials would seem unmade.
+        raise NightcheckError(
+            f"Run {run.run_id} is still going, or could not be stored. "
+            "Wait for it, stop its process, or make room on the disk."
+        )
     return run
 
 

@@ -5,10 +5,9 @@ import hashlib
 import time
 import uuid
 from collections import Counter
-from collections.abc import Collection, Coroutine
+from collections.abc import Coroutine, Mapping
 from typing import Any
 
-from nightcheck.schemas.errors import ExitCode, NightcheckError
 from nightcheck.schemas.text import digest
 from nightcheck.tasks.halt import Halt
 from nightcheck.tasks.model.batch_api import BatchApi
@@ -25,13 +24,18 @@ FIRST_POLL, SLOWEST_POLL = 0.5, 60.0
 
 class Batches:
     def __init__(
-        self, api: BatchApi, receipts: Receipts, run_id: str, failed: Collection[str], halt: Halt
+        self,
+        api: BatchApi,
+        receipts: Receipts,
+        run_id: str,
+        recorded: Mapping[str, bool],
+        halt: Halt,
     ) -> None:
-        """`failed` holds the ids of the items that are on record as failures already."""
+        """`recorded` has the items that are on record, and whether each reply may serve again."""
         self._api = api
         self._receipts = receipts
         self._run_id = run_id
-        self._failed = failed
+        self._recorded = recorded
         self._halt = halt
         self._sent = {item: receipt for receipt in receipts.read() for item in receipt.custom_ids}
         self._uses: Counter[str] = Counter()
@@ -46,15 +50,19 @@ class Batches:
         call = digest([self._run_id, purpose, hashlib.sha256(body).hexdigest()], 40)
         while True:
             self._uses[call] += 1
-            if (custom_id := f"{call}-{self._uses[call]}") not in self._failed:
+            custom_id = f"{call}-{self._uses[call]}"
+            if custom_id not in self._recorded:
+                return custom_id
+            if self._recorded[custom_id] and custom_id in self._sent:
                 return custom_id
 
+    async def recall(self, custom_id: str) -> Reply | None:
+        """The reply to an item that is paid for and on record, if it can still be fetched."""
+        return await self._sent_before(custom_id) if custom_id in self._recorded else None
+
     async def reply(self, custom_id: str, body: bytes) -> Reply:
-        if receipt := self._sent.get(custom_id):
-            if receipt.name not in self._earlier:
-                self._earlier[receipt.name] = self._start(self._collect(receipt))
-            if found := (await asyncio.shield(self._earlier[receipt.name])).get(custom_id):
-                return found
+        if found := await self._sent_before(custom_id):
+            return found
         replies = await asyncio.shield(self._join(custom_id, body))
         return replies.get(custom_id) or Reply(error="The batch came back without this item")
 
@@ -62,6 +70,13 @@ class Batches:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    async def _sent_before(self, custom_id: str) -> Reply | None:
+        if (receipt := self._sent.get(custom_id)) is None:
+            return None
+        if receipt.name not in self._earlier:
+            self._earlier[receipt.name] = self._start(self._collect(receipt))
+        return (await asyncio.shield(self._earlier[receipt.name])).get(custom_id)
 
     def _start(
         self, work: Coroutine[Any, Any, dict[str, Reply]]
@@ -107,7 +122,5 @@ class Batches:
         return {}
 
     def _write(self, receipt: Receipt) -> None:
-        try:
+        with self._halt.on_bad_input():
             self._receipts.write(receipt)
-        except NightcheckError as error:
-            raise self._halt.call(str(error), ExitCode.BAD_INPUT) from None

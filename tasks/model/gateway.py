@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from nightcheck.schemas.errors import ExitCode, NightcheckError
 from nightcheck.schemas.records import Call, Role, TrialKey, now
 from nightcheck.tasks.clock import Clock
 from nightcheck.tasks.halt import Halt
@@ -66,7 +65,6 @@ class Gateway:
         self._attempts: Counter[TrialKey | None] = Counter(attempts)
         self._budget = budget
         self._batches: Batches | None = None
-        self._recorded: Mapping[str, bool] = {}
 
     async def send(self, request: Request, caller: Caller) -> Reply:
         """The first sound reply, or the last failure. Raises HaltedError if the run is ending."""
@@ -91,11 +89,8 @@ class Gateway:
         return await self._transport.fetch(request.path, request.body, request.headers, 60)
 
     def use_batches(self, receipts: Receipts, run_id: str, recorded: Mapping[str, bool]) -> None:
-        """`recorded` has the items that are on record, and whether each failed."""
-        failed = {item for item, has_failed in recorded.items() if has_failed}
         api = BatchApi(lambda: self._transport, self._halt)
-        self._batches = Batches(api, receipts, run_id, failed, self._halt)
-        self._recorded = recorded
+        self._batches = Batches(api, receipts, run_id, recorded, self._halt)
 
     async def close(self) -> None:
         if self._batches:
@@ -107,10 +102,8 @@ class Gateway:
     def _transport(self) -> "Transport":
         from nightcheck.tasks.model.transport import Transport
 
-        try:
+        with self._halt.on_bad_input():
             self._endpoint.require()
-        except NightcheckError as error:
-            raise self._halt.call(str(error), ExitCode.BAD_INPUT) from None
         return Transport(self._endpoint)
 
     async def _attempt(self, request: Request, caller: Caller) -> Reply:
@@ -136,8 +129,8 @@ class Gateway:
 
     async def _in_a_batch(self, batches: Batches, request: Request, caller: Caller) -> Reply:
         item = batches.name([caller.trial, caller.role], request.body)
-        if item in self._recorded:
-            return await batches.reply(item, request.body)
+        if recorded := await batches.recall(item):
+            return recorded
         async with self._paying(request, caller, item) as call:
             reply = await batches.reply(item, request.body)
             self._close_call(call, reply)

@@ -6,6 +6,9 @@ import pytest
 
 import nightcheck
 from nightcheck.fixtures.simulator import Failure
+from nightcheck.schemas.errors import NightcheckError
+from nightcheck.schemas.records import Outcome, Problem, TrialResult, Verdict
+from nightcheck.tasks.earlier import Earlier
 from support.suites import (
     MODEL,
     cli,
@@ -77,6 +80,58 @@ def test_retry_errors_makes_the_errors_again_and_nothing_else(simulate):
     assert (row["passed"], row["failed"], row["errors"], row["calls"]) == (2, 1, 0, 4)
 
 
+def test_a_complete_run_stays_complete_when_a_retry_is_cut_short(simulate):
+    simulator = simulate(Failure(400))
+    suite = write_suite()
+    run_directly(suite)
+    finished = column("select finished_at from runs")
+    simulator.player = lambda _: Failure.spend_cap()
+    row = run_directly(suite, retry_errors=True)
+    assert (row["status"], row["errors"], row["calls"], row["exit_code"]) == ("complete", 1, 2, 3)
+    assert column("select finished_at from runs") == finished
+
+
+def test_a_first_attempt_that_failed_is_not_made_again_for_an_error_after_it():
+    broke = Problem(Verdict.ERROR, "provider_error", "It is down.")
+    firsts = {"failed": Verdict.FAIL, "untold": Verdict.ERROR}
+    earlier = Earlier()
+    earlier.add_trials(
+        [Outcome(case_id=case, repeat=1, problem=broke) for case in firsts],
+        [
+            TrialResult(case_id=case, repeat=1, verdict=first, final_verdict=Verdict.ERROR)
+            for case, first in firsts.items()
+        ],
+        {},
+        retry_errors=True,
+    )
+    assert (list(earlier.outcomes), earlier.finished) == ([("failed", 1)], set())
+
+
+def test_a_run_that_is_still_going_is_refused_before_anything_starts(simulate):
+    simulator = simulate(Failure.hang())
+    command = start_cli("run", write_suite(), "--direct")
+    try:
+        wait_until(lambda: simulator.books.calls)
+        ran = cli("run", "suite.json", "--direct", "--resume")
+    finally:
+        command.kill()
+        command.communicate()
+    assert (ran.code, "is still going, or could not be stored" in ran.said) == (2, True)
+
+
+def test_a_disk_that_is_still_full_ends_a_resumed_run_in_order(simulate, monkeypatch):
+    simulate(lambda r: "billing" if r.model == MODEL else Failure.spend_cap())
+    suite = write_suite(cases=[{"input": "x", "facts": ["It is billing"]}])
+    run_directly(suite)
+
+    def refuse(*_):
+        raise NightcheckError("The disk is full.")
+
+    monkeypatch.setattr("nightcheck.warehouse.journal.JournalWriter.append", refuse)
+    with pytest.raises(NightcheckError, match="disk is full"):
+        run_directly(suite, resume=True)
+
+
 def test_a_run_goes_on_with_the_trials_that_it_chose(simulate):
     simulator = simulate(capped_after(1))
     suite = write_suite(cases=numbered_cases(5))
@@ -92,15 +147,17 @@ def test_a_run_goes_on_with_the_trials_that_it_chose(simulate):
         ({"target": {"system": "New rules."}}, "prompt"),
         ({"cases": numbered_cases(2)}, "cases"),
         ({"checks": [{"equals": {"ignore_case": True}}]}, "checks"),
+        ({"tools": {"look": {"returns": "new"}}}, "tools"),
         ({}, "fixtures"),
     ],
 )
 def test_a_suite_that_has_changed_is_refused(simulate, change, said):
     simulator = simulate(Failure.spend_cap())
     cases = [{"input": "x", "expected": "y", "fixture": write_files("docs", {"a": "old"})}]
-    run_directly(write_suite(cases=cases))
+    keys = {"cases": cases, "tools": {"look": {"returns": "old"}}}
+    run_directly(write_suite(**keys))
     Path("docs/a").write_text("new")
-    ran = cli("run", write_suite(**{"cases": cases} | change), "--direct", "--resume")
+    ran = cli("run", write_suite(**keys | change), "--direct", "--resume")
     assert (ran.code, simulator.books.calls) == (2, 1)
     assert f"changed: the {said}" in ran.said
 

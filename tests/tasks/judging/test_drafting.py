@@ -111,6 +111,7 @@ def test_the_documents_are_cached_once_and_every_call_is_stored(simulate):
     answer = asyncio.run(in_a_notebook())
     assert answer["simulated"]
     assert answer["cost_usd"] == pytest.approx(simulator.books.cost_usd)
+    assert column("select distinct role from calls") == ["draft"]
     written = column("select cache_write_tokens > 0 from calls where response like '%=30 days%'")
     assert sorted(written) == [False, False, False, True]
     assert column("select [kind, status, whole::text] from runs") == [

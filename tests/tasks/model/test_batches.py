@@ -16,6 +16,8 @@ from support.suites import (
 )
 from support.waiting import wait_until
 
+RULING = json.dumps({"facts": [{"fact": 1, "quote": "billing", "stated": True}]})
+
 
 @pytest.fixture(autouse=True)
 def quickly(monkeypatch):
@@ -32,15 +34,14 @@ def test_results_meet_their_own_trials_at_half_price(simulate):
     simulator = simulate(lambda request: request.prompt)
     suite = echo_suite(target={"system": LONG_RULES})
     row = run_directly(suite, batch=True)
-    assert (row["passed"], [batch.size for batch in simulator.batches]) == (60, [60])
+    assert (row["passed"], [batch.size for batch in simulator.batches.taken]) == (60, [60])
     assert row["cost_usd"] == pytest.approx(simulator.books.cost_usd)
     assert row["median_seconds"] is None
     assert row["cost_per_call"] == pytest.approx(run_directly(suite)["cost_per_call"] / 2)
 
 
 def test_the_judge_goes_in_a_batch_too(simulate):
-    ruling = json.dumps({"facts": [{"fact": 1, "quote": "billing", "stated": True}]})
-    simulate(lambda request: "billing" if request.model == MODEL else ruling)
+    simulate(lambda request: "billing" if request.model == MODEL else RULING)
     suite = write_suite(cases=[{"input": "x", "facts": ["billing"]}], repeats=3)
     assert run_directly(suite, batch=True)["passed"] == 3
     assert column("select count(batch_item) from calls") == [6]
@@ -59,20 +60,20 @@ def test_expired_and_failed_items_go_again_and_a_refused_one_is_an_error(simulat
     simulator = simulate(player)
     row = run_directly(echo_suite(4), batch=True)
     assert (row["passed"], row["errors"], row["calls"]) == (6, 2, 10)
-    assert [batch.size for batch in simulator.batches] == [8, 2]
+    assert [batch.size for batch in simulator.batches.taken] == [8, 2]
 
 
 @pytest.mark.parametrize("latency", [0, 30], ids=["after its id came", "before its id came"])
 def test_a_restart_does_not_submit_twice(simulate, latency):
     simulator = simulate(lambda request: request.prompt, latency=latency)
-    simulator.holding_batches = True
+    simulator.batches.holding = True
     command = start_cli("run", echo_suite(), "--direct", "--batch")
-    wait_until(lambda: simulator.batches)
+    wait_until(lambda: simulator.batches.taken)
     command.send_signal(signal.SIGKILL if latency else signal.SIGINT)
     command.communicate(timeout=60)
-    simulator.holding_batches = False
+    simulator.batches.holding = False
     row = run_directly("suite.json", resume=True)
-    assert (row["passed"], row["calls"], len(simulator.batches)) == (60, 60, 1)
+    assert (row["passed"], row["calls"], len(simulator.batches.taken)) == (60, 60, 1)
     assert row["cost_usd"] == pytest.approx(simulator.books.cost_usd)
 
 
@@ -80,3 +81,18 @@ def test_a_dialogue_cannot_be_batched(simulate):
     simulate("billing")
     ran = cli("run", write_suite(target={"user": {}}), "--direct", "--batch")
     assert (ran.code, "--batch is for" in ran.err) == (2, True)
+
+
+@pytest.mark.parametrize("receipts_kept", [False, True])
+def test_a_judge_that_is_asked_again_is_heard_anew_and_on_record(simulate, receipts_kept):
+    simulator = simulate(lambda request: "billing" if request.model == MODEL else "no ruling")
+    suite = write_suite(cases=[{"input": "x", "facts": ["billing"]}])
+    with pytest.MonkeyPatch.context() as patch:
+        if receipts_kept:
+            patch.setattr("nightcheck.warehouse.receipts.Receipts.discard", lambda _: None)
+        assert run_directly(suite, batch=True)["errors"] == 1
+    simulator.player = lambda _: RULING
+    row = run_directly(suite, retry_errors=True)
+    assert (row["passed"], row["calls"], simulator.books.calls) == (1, 4, 4)
+    assert row["cost_usd"] == pytest.approx(simulator.books.cost_usd)
+    assert column("select batch from runs") == [True]

@@ -58,6 +58,20 @@ def test_after_a_429_no_call_comes_sooner_and_fewer_are_in_flight(simulate):
     assert max(crowd[8:]) < max(crowd[:8])
 
 
+@pytest.mark.parametrize("status", [429, 529])
+def test_the_calls_in_flight_recover_once_the_crowding_is_over(simulate, status):
+    crowd = []
+
+    def player(request):
+        crowd.append(simulator.books.in_flight)
+        crowded = len(crowd) <= 12
+        return Failure(status, retry_after=0) if crowded else Reply("billing", delay=0.1)
+
+    simulator = simulate(player)
+    assert run_directly(write_suite(repeats=45), concurrency=4)["passed"] == 45
+    assert (max(crowd[12:16]) < 3, max(crowd[32:])) == (True, 4)
+
+
 def test_back_off_is_not_the_trials_time(simulate):
     simulate(in_turn(Failure(429, retry_after=1.5), "billing"))
     assert run_directly(write_suite(target={"timeout": 1}))["passed"] == 1
