@@ -13,15 +13,7 @@ _NAMED_CASES = 6
 def drift_note(summary: Summary) -> str:
     if summary.drift is None:
         return "" if summary.alerts else "Drift was not checked for this run."
-    accepted = " This run was accepted as the new normal." if summary.drift["accepted"] else ""
-    return f"Drift: {summary.drift['note']}{accepted}"
-
-
-def suspects(summary: Summary) -> str | None:
-    """What differs from the baseline of the alerts. Some alerts have none."""
-    compared = [alert for alert in summary.alerts if alert.baseline is not None]
-    parts = dict.fromkeys(part for alert in compared for part in alert.changed)
-    return (", ".join(parts) or "nothing on your side") if compared else None
+    return f"Drift: {summary.drift['note']}"
 
 
 def since(changes: Changes) -> str:

@@ -9,8 +9,7 @@ from nightcheck.warehouse.query import Row
 EARLIER_RUNS = 30
 
 _NIGHTS = f"""
-select runs.*, cases, pass_rate, cost_per_trial, cache_hit_rate
-from runs join run_stats using (run_id)
+select runs.* from runs
 semi join (from runs where run_id = $run_id) as this
     on runs.suite = this.suite and runs.variant = this.variant and runs.simulated = this.simulated
     and (
@@ -18,6 +17,10 @@ semi join (from runs where run_id = $run_id) as this
         or runs.started_at < this.started_at and runs.whole and runs.status = 'complete'
     )
 order by runs.started_at desc, run_id desc limit {EARLIER_RUNS + 1}
+"""
+_FIGURES = """
+select run_id, cases, pass_rate, cost_per_trial, cache_hit_rate
+from run_stats where run_id in (select unnest($run_ids::varchar[]))
 """
 # A case that was added or edited has no former self.
 _SHARED_CASES = """
@@ -28,7 +31,13 @@ join (from case_stats where run_id = $previous) as old using (case_id)
 where new.case_hash is not distinct from old.case_hash and shift is not null
 order by abs(shift) desc, shift, case_id
 """
-_OF_THE_TARGET = {"model": "model", "prompt_hash": "prompt", "skill_hash": "skill"}
+_OF_THE_TARGET = {
+    "model": "model",
+    "prompt_hash": "prompt",
+    "skill_hash": "skill",
+    "protocol_hash": "protocol",
+    "environment": "environment",
+}
 # These follow from the cases that were chosen, so they differ in any filtered run.
 _OF_THE_CASES = {"cases_hash": "cases", "fixtures_hash": "fixture", "checks_hash": "checks"}
 
@@ -47,8 +56,16 @@ class Changes:
 
 
 def read_nights(source: Source) -> list[Row]:
-    """The earlier whole runs of the same suite, variant and simulated-ness, and then this one."""
-    return source.ask(_NIGHTS)[::-1]
+    """The earlier whole runs of the same suite, variant and simulated-ness, and then this one.
+
+    Empty if there is no earlier one.
+    """
+    runs = source.ask(_NIGHTS)[::-1]
+    if len(runs) < 2:
+        return []
+    rows = source.ask(_FIGURES, run_ids=[run["run_id"] for run in runs])
+    figures = {row["run_id"]: row for row in rows}
+    return [run | figures[run["run_id"]] for run in runs]
 
 
 def is_whole(run: Row) -> bool:
@@ -56,22 +73,37 @@ def is_whole(run: Row) -> bool:
 
 
 def read_changes(source: Source, nights: list[Row]) -> Changes | None:
-    if len(nights) < 2:
+    if not nights:
         return None
     previous, this = nights[-2:]
     shared = source.ask(_SHARED_CASES, previous=previous["run_id"])
     costs = previous["cost_per_trial"], this["cost_per_trial"]
-    parts = _OF_THE_TARGET | (_OF_THE_CASES if this["whole"] else {})
-    parts = {column: name for column, name in parts.items() if previous[column] or this[column]}
+    differs = _differences(previous, this)
     return Changes(
         previous=previous,
         shared_cases=len(shared),
         pass_rates=(_rate(shared, "_before"), _rate(shared, "")) if shared else None,
         costs_per_trial=costs if is_whole(this) and None not in costs and any(costs) else None,
         moved=[case for case in shared if case["shift"]],
-        compared=list(parts.values()),
-        differing=[name for column, name in parts.items() if previous[column] != this[column]],
+        compared=list(differs),
+        differing=[name for name in differs if differs[name]],
     )
+
+
+def _differences(previous: Row, this: Row) -> dict[str, bool]:
+    """Whether each part differs. An imported run records few, and the others are left out."""
+    parts = _OF_THE_TARGET | (_OF_THE_CASES if this["whole"] else {})
+    both_ours = previous["settings"] and this["settings"]
+    recorded = any if both_ours else all
+    differs = {
+        name: previous[column] != this[column]
+        for column, name in parts.items()
+        if recorded((previous[column], this[column]))
+    }
+    # The settings hold these too, and one change should be named once.
+    if both_ours and not any(map(differs.get, ("model", "prompt", "skill", "fixture"))):
+        differs["settings"] = previous["settings"] != this["settings"]
+    return differs
 
 
 def _rate(cases: list[Row], when: str) -> float:

@@ -26,7 +26,7 @@ select * from cells join worst using (case_id) where place <= $most order by pla
 
 
 def gather(source: Source, summary: Summary) -> dict[str, object] | None:
-    if len(summary.nights) < 2:
+    if not summary.nights:
         return None
     run_ids = [night["run_id"] for night in summary.nights]
     cells = source.ask(_CELLS, run_ids=run_ids, most=MOST_ROWS)

@@ -45,7 +45,7 @@ _METRICS = (
 
 def gather(source: Source, summary: Summary) -> list[dict[str, object]] | None:
     nights = summary.nights
-    if len(nights) < 2:
+    if not nights:
         return None
     rows = source.ask(_ALERTED, earlier=[night["run_id"] for night in nights[:-1]])
     alerted = {(row["run_id"], row["metric"]) for row in rows}

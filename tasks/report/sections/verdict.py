@@ -22,7 +22,6 @@ def gather(source: Source, summary: Summary) -> dict[str, object]:
         "open_alerts": summary.alerts[:_OPEN_ALERTS],
         "folded_alerts": summary.alerts[_OPEN_ALERTS:_MOST_ALERTS],
         "unlisted_alerts": len(summary.alerts[_MOST_ALERTS:]),
-        "suspects": change_wording.suspects(summary),
         "drift": change_wording.drift_note(summary),
         "objections": wording.objections(summary),
         "figures": wording.figures(summary),

@@ -20,7 +20,7 @@ def test_a_report_shows_its_own_past_and_leads_to_the_cases(home, opened, printe
     tonight = SOUND | {"a": (3, 1, 0), "ab": (0, 4, 0), "new": (0, 0, 1)}
     run_id = store_night(home, tonight, night=3, prompt_hash="new", cost_per_call=0.0026).run_id
     store_night(home, {"steady": (0, 4, 0)}, night=4)
-    said = {"baseline": 0.9, "example_before": "<b>right", "example_after": "wrong"}
+    said = {"example_before": "<b>right", "example_after": "wrong"}
     alerts = [
         Alert(run_id=run_id, suite="routing", metric="pass_rate", message=f"Fall {n}.", **said)
         for n in range(9)
@@ -30,7 +30,6 @@ def test_a_report_shows_its_own_past_and_leads_to_the_cases(home, opened, printe
     page = opened(write_report(home, run_id))
     expect(page.locator(".alert:visible")).to_have_count(2)
     expect(page.locator(".alert").first).to_contain_text("before<b>right An answer afterwrong")
-    expect(page.locator(".verdict")).to_contain_text("baseline: nothing on your side")
     page.get_by_text("7 more alerts").click()
     expect(page.locator(".alert:visible")).to_have_count(9)
     assert page.locator(".shifts dd").all_inner_texts() == [
@@ -80,8 +79,15 @@ def test_a_first_run_has_no_charts_and_says_what_is_known_of_drift(home):
 
 
 def test_a_filtered_run_is_compared_on_its_own_cases_alone(home):
-    store_night(home, SOUND, cases_hash="all")
-    run = store_night(home, {"ab": (3, 1, 0)}, night=1, whole=False, cases_hash="one")
+    store_night(home, SOUND, cases_hash="all", settings="{}")
+    run = store_night(
+        home,
+        {"ab": (3, 1, 0)},
+        night=1,
+        whole=False,
+        cases_hash="one",
+        settings='{"temperature": 1}',
+    )
     changes = summarize(home, run.run_id).changes
     assert changes.pass_rates == (0.75, 0.75)
-    assert (changes.differing, changes.costs_per_trial) == ([], None)
+    assert (changes.differing, changes.costs_per_trial) == (["settings"], None)
