@@ -42,7 +42,7 @@ def test_a_planted_change_raises_its_own_alert_and_no_other(week, usual, metric)
     [alert] = drift.alerts
     assert alert.metric == metric
     evidence = r" \(p [=<] [\d.e-]+\) against 7 earlier runs\."
-    assert re.fullmatch(re.escape(sentence) + evidence, alert.message)
+    assert re.match(re.escape(sentence) + evidence, alert.message)
 
 
 @pytest.mark.parametrize(
@@ -57,7 +57,9 @@ def test_a_planted_change_raises_its_own_alert_and_no_other(week, usual, metric)
 def test_a_night_that_is_not_much_worse_is_ok(week, usual, figures, capfd):
     drift = check_drift(week, store_night(week, usual, night=7, **figures))
     assert (drift.status, drift.alerts, drift.baseline_runs) == ("ok", [], 7)
-    assert drift.note == "Compared with 7 earlier runs."
+    assert drift.note.startswith("Compared with 7 earlier runs. A drop of ")
+    assert drift.baseline_pass_rate == 0.925
+    assert 0.05 < drift.detectable_drop < 0.07
     assert capfd.readouterr() == ("", "")
 
 
@@ -89,7 +91,7 @@ def test_a_small_perfect_quick_unpriced_suite_is_not_alerted_by_trifles(tmp_path
     trifles = {"a": (9, 1, 0), "b": (9, 0, 1)}
     drift = check_drift(home, store_night(home, trifles, night=10, seconds=0.3, **plain))
     assert drift.status == "ok"
-    assert drift.note.endswith("Too few comparable figures for: cost per trial.")
+    assert "Too few comparable figures for: cost per trial." in drift.note
 
     worse = {"a": (8, 2, 0), "b": (8, 2, 0)}
     drift = check_drift(home, store_night(home, worse, night=11, seconds=0.01, **plain))

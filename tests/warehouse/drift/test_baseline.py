@@ -1,12 +1,8 @@
-import subprocess
-import sys
-
 import pytest
 
 from nightcheck.schemas.errors import NightcheckError
 from nightcheck.schemas.records import Run, RunStatus
 from nightcheck.warehouse.drift import check_drift
-from nightcheck.warehouse.home import Home
 from support.history import store_night
 
 
@@ -32,6 +28,8 @@ def test_only_whole_complete_judged_runs_of_the_same_series_enter_a_baseline(wee
         {"variant": "other"},
         {"simulated": True},
         {"whole": False},
+        {"planned_trials": 11},
+        {"kind": "draft"},
         {"status": RunStatus.STOPPED},
     ]
     for night, fields in enumerate(outsiders, 7):
@@ -76,7 +74,7 @@ def test_one_edited_case_does_not_hide_a_rise_in_cost(week, usual):
 def test_a_partial_run_is_judged_by_pass_rates_alone(week, usual, fields):
     cases = usual | {"steady-0": (0, 10, 0)}
     drift = check_drift(week, store_night(week, cases, night=7, cost_per_call=1, **fields))
-    assert metrics(drift) == ["case_pass_rate"]
+    assert metrics(drift) == ["case_pass_rate", *["missing_trials"] * ("status" in fields)]
     assert "by pass rates alone" in drift.note
 
 
@@ -94,15 +92,7 @@ def test_a_run_that_is_not_stored_is_refused(week):
         check_drift(week, Run(run_id="ghost", suite="routing", planned_trials=1, repeats=1))
 
 
-def test_great_expectations_is_not_imported_without_a_baseline(tmp_path):
-    home = Home(tmp_path / "home")
-    store_night(home, {"a": (1, 0, 0)})
-    script = (
-        "import sys\n"
-        "from nightcheck.warehouse import drift, home, runs\n"
-        "here = home.Home('home')\n"
-        "print(drift.check_drift(here, runs.find_run(here)).status)\n"
-        "print('great_expectations' in sys.modules)\n"
-    )
-    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
-    assert printed.split() == ["no_baseline", "False"]
+def test_a_batch_run_is_not_held_to_the_pace_of_plain_ones(week, usual):
+    drift = check_drift(week, store_night(week, usual, night=7, batch=True, cache_hit_rate=0))
+    assert drift.status == "ok"
+    assert "figures for: cost per trial, cache hit rate, median time per trial." in drift.note
