@@ -11,6 +11,7 @@ from nightcheck.flows.interrupts import Interrupts
 from nightcheck.flows.server import embedded_server
 from nightcheck.warehouse.home import Home
 from support.prefect_api import PrefectApi
+from support.webhook import webhook
 
 settings.register_profile(
     "seeded", derandomize=True, max_examples=100, deadline=None, database=None
@@ -63,3 +64,12 @@ def prefect(running_prefect, monkeypatch):
     """A Prefect server that the tests share, as PREFECT_API_URL."""
     monkeypatch.setenv("PREFECT_API_URL", running_prefect.url)
     return running_prefect
+
+
+@pytest.fixture
+def hook(monkeypatch):
+    """A webhook whose Apprise URL is in $HOOK."""
+    monkeypatch.setattr("nightcheck.tasks.alerts.outbox.PAUSES", (0, 0))
+    with webhook() as server:
+        monkeypatch.setenv("HOOK", server.url)
+        yield server

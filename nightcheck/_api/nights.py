@@ -146,3 +146,5 @@ class Nights:
     def _launch(self, job: Job) -> None:
         self._results.append(result := launch(within_budget(job, self._results), self._server))
         self._runs.show(result)
+        if job.interrupts.count:
+            raise KeyboardInterrupt

@@ -1,7 +1,7 @@
 """What is remembered of a suite between its nights: what people were told, and the outbox."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Literal
@@ -85,7 +85,12 @@ def editing_ledger(home: Home, suite: str) -> Iterator[Ledger]:
 
 def ledger_of_file(home: Home, file: Path) -> Ledger | None:
     latest_first = sorted(_folder(home).glob("*.json"), key=lambda path: -path.stat().st_mtime)
-    return next((ledger for ledger in map(_read, latest_first) if ledger.file == file), None)
+    for path in latest_first:
+        # A damaged one is reported by its own suite.
+        with suppress(NightcheckError):
+            if (ledger := _read(path)).file == file:
+                return ledger
+    return None
 
 
 def _read(path: Path) -> Ledger:

@@ -99,7 +99,11 @@ def _unfinished(home: Home, suite: str, began: datetime) -> str:
     text = f"The night that began at {began:%Y-%m-%d %H:%M} UTC was killed or interrupted."
     for row in query(home, _CUT_SHORT, {"suite": suite, "since": began}):
         run = find_run(home, row["run_id"])
-        check_drift(home, run)
+        try:
+            check_drift(home, run)
+        except Exception as error:
+            # Raised, it would keep this alert back, and each later night from starting.
+            text += f" Its drift could not be checked: {error!r}."
         text += (
             f" What run {run.run_id} ({run.variant}{', simulated' if run.simulated else ''}) had "
             f"finished is kept, and `--run {run.run_id}` goes on with it."
