@@ -33,7 +33,7 @@ def service_for(recipient: Recipient) -> "NotifyBase":
     service = apprise.Apprise.instantiate(url)
     if service is None:
         scheme, separator, _ = url.partition("://")
-        known = NotificationManager().schemas()
+        known = NotificationManager().schemas()  # type: ignore[no-untyped-call]
         if not (separator and scheme.isalnum()):
             fix = "It starts with a service, such as slack://, mailto:// or json://."
         elif scheme in ("http", "https"):
@@ -116,7 +116,8 @@ def _send(message: Message, recipient: Recipient) -> str | None:
         service = service_for(recipient)
     except NightcheckError as error:
         return str(error)
-    with apprise.LogCapture(level=logging.WARNING, fmt="%(message)s") as log:
+    capture = apprise.LogCapture(level=logging.WARNING, fmt="%(message)s")  # type: ignore[no-untyped-call]
+    with capture as log:
         sent = apprise.Apprise(service).notify(
             title=message.title,
             body=message.body,
@@ -135,8 +136,8 @@ def _rows(suite: str, message: Message) -> list[Delivery]:
             title=message.title,
             body=message.body,
             created_at=message.created_at,
-            recipient=label,
+            recipient=label or None,
             **progress.model_dump(),
         )
-        for label, progress in list(message.progress.items()) or [(None, Progress())]
+        for label, progress in (message.progress or {"": Progress()}).items()
     ]
