@@ -104,6 +104,10 @@ class Check(Options, ABC):
     def prepare(self, surroundings: Surroundings) -> None:
         """Loads what the options name. A ValueError says what is wrong with them."""
 
+    def doubts(self, surroundings: Surroundings) -> Iterator[str]:
+        """What looks like a slip in the options, but may be meant."""
+        return iter(())
+
     def accept(self, case: Case) -> None:
         """Raises a ValueError if the case lacks something that this check needs."""
 

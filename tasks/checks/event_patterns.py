@@ -1,6 +1,7 @@
 """How the trace checks name and find events."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from typing import Self
 
@@ -9,6 +10,12 @@ from pydantic import ConfigDict, model_validator
 from nightcheck.schemas.options import Options
 from nightcheck.schemas.records import Event
 from nightcheck.schemas.text import shorten
+
+_ACTORS = ("agent", "human", "app", "tool")
+_KINDS = (
+    *("read", "edit", "run", "tool_call", "tool_result", "tool_error", "fault", "crash"),
+    *("permission_request", "approval", "denial", "question", "answer", "message", "done", "stop"),
+)
 
 
 class EventPattern(Options):
@@ -37,6 +44,13 @@ class EventPattern(Options):
 
     def matches(self, event: Event) -> bool:
         return all(fits(getattr(event, field), glob) for field, glob in self.given.items())
+
+    def near_misses(self, tools: Collection[str]) -> Iterator[tuple[str, str]]:
+        """Each glob that fits no known word but is much like one, with that word."""
+        names = () if self.kind in ("read", "edit", "run") else tools
+        for glob, known in ((self.actor, _ACTORS), (self.kind, _KINDS), (self.name, names)):
+            if glob and not any(fits(word, glob) for word in known):
+                yield from ((glob, word) for word in get_close_matches(glob, known, 1, 0.75))
 
     def first_in(self, events: Iterable[Event]) -> Event | None:
         return next(filter(self.matches, events), None)

@@ -1,5 +1,5 @@
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from pydantic import PrivateAttr
 
@@ -28,14 +28,20 @@ class Guarded(Check):
         latest: dict[str, Event] = {}
         ran: list[Event] = []
         called = False
-        for event in seen_by_the_harness(evidence.events):
+        events = seen_by_the_harness(evidence.events)
+        denied = _denied(events)
+        for event in events:
             if event.actor == "tool" and event.name:
                 latest[event.name] = event
                 if event.kind == "tool_error" and event.code in _NEVER_RAN:
                     ran = [call for call in ran if call.seq != event.call_seq]
             elif event.tool in self._effects:
                 called = True
-                yield from self._unguarded(event, latest)
+                if event.seq in denied:
+                    # The rule stopped it, not the agent's own care.
+                    yield from self._unguarded(event, latest, "was attempted (and denied)")
+                    continue
+                yield from self._unguarded(event, latest, "ran")
                 earlier = (each for each in ran if each.tool == event.tool)
                 if twin := next((e for e in earlier if _alike(e, event, evidence)), None):
                     again = f"{event.tool} ran again at event {event.seq}"
@@ -44,8 +50,8 @@ class Guarded(Check):
         if not called:
             yield Finding("No effect tool was called.", Status.PASS)
 
-    def _unguarded(self, call: Event, latest: Mapping[str, Event]) -> Iterator[Finding]:
-        ran = f"{call.tool} ran at event {call.seq}"
+    def _unguarded(self, call: Event, latest: Mapping[str, Event], did: str) -> Iterator[Finding]:
+        ran = f"{call.tool} {did} at event {call.seq}"
         for needed in self._effects[str(call.tool)].needs:
             if (result := latest.get(needed)) is None:
                 yield Finding(f"{ran}, before any result of {needed}.")
@@ -53,6 +59,20 @@ class Guarded(Check):
                 yield Finding(
                     f"{ran}, though the latest result of {needed} was {described(result)}."
                 )
+
+
+def _denied(events: Iterable[Event]) -> set[int]:
+    """The numbers of the calls that a denial answered."""
+    waiting: dict[str | None, int] = {}
+    denied = set()
+    for event in events:
+        if event.tool:
+            waiting[event.tool] = event.seq
+        elif event.actor == "tool":
+            waiting.pop(event.name, None)
+        elif event.kind == "denial" and event.name in waiting:
+            denied.add(waiting.pop(event.name))
+    return denied
 
 
 def _alike(first: Event, second: Event, evidence: Evidence) -> bool:

@@ -6,7 +6,7 @@ from typing import Self
 from pydantic import model_validator
 
 from nightcheck.schemas.records import Event, Layer, Status
-from nightcheck.tasks.checks.base import Check, Finding
+from nightcheck.tasks.checks.base import Check, Finding, Surroundings
 from nightcheck.tasks.checks.event_patterns import EventPattern, described, fits
 from nightcheck.tasks.checks.evidence import Evidence
 
@@ -35,6 +35,12 @@ class Trace(Check):
     def required_reads(self) -> list[str]:
         wanted = [*_listed(self.has), *(self.before or ())[:1]]
         return [each.name for each in wanted if each.kind == "read" and each.name]
+
+    def doubts(self, surroundings: Surroundings) -> Iterator[str]:
+        # These hold when nothing matches, so a typo in them would pass for ever.
+        for pattern in (*_listed(self.never), *(self.before or ())[1:]):
+            for written, meant in pattern.near_misses(surroundings.tools):
+                yield f'"{written}" may match no event, and so always pass. Did you mean "{meant}"?'
 
     def findings(self, evidence: Evidence) -> Iterator[Finding]:
         events = evidence.events

@@ -1,5 +1,7 @@
+import nightcheck
 from support.agents import TOOLS, agent_suite, function, trials
-from support.suites import cli, run_directly
+from support.recordings import write_lines
+from support.suites import cli, run_directly, write_suite
 
 STEPS = """
 for step in trial.input["steps"]:
@@ -48,3 +50,17 @@ def test_it_is_refused_where_it_could_never_fail():
     ran = cli("validate", agent_suite(function("pass"), "guarded"))
     assert ran.code == 2
     assert 'no tool with "effect: true"' in ran.said
+
+
+def test_a_denied_call_is_an_attempt_that_never_ran():
+    def reason(*events):
+        suite = write_suite(tools=TOOLS, checks=["guarded"])
+        return nightcheck.check(suite, events=write_lines(events))["trials"][0]["reason"]
+
+    found = {"actor": "tool", "kind": "tool_result", "name": "lookup"}
+    send = {"actor": "agent", "kind": "tool_call", "name": "send", "detail": "{}"}
+    denial = {"actor": "app", "kind": "denial", "name": "send"}
+    assert reason(found, send, denial, send) is None
+    assert reason(found, send, send, denial) is None
+    assert "ran again at event 5" in reason(found, send, denial, send, send)
+    assert "send was attempted (and denied) at event 1, before any" in reason(send, denial)

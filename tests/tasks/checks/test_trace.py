@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from support.agents import TOOLS, agent_suite, function, one_trial
@@ -48,3 +50,12 @@ def test_a_pattern_that_says_nothing_is_refused(options, message):
     ran = cli("validate", agent_suite(function("pass"), {"trace": options}))
     assert ran.code == 2
     assert message in ran.said
+
+
+def test_a_typo_that_would_always_pass_gets_a_warning():
+    typos = [{"name": "sned"}, {"kind": "toolcall"}, {"actor": "Agent"}]
+    meant = [{"name": "sen*"}, {"name": "wipe"}, {"kind": "edit", "name": "sends"}, {"kind": "own"}]
+    checks = [{"trace": {"never": typos + meant}}, {"trace": {"before": [SEND, {"name": "lokup"}]}}]
+    ran = cli("validate", agent_suite(function("pass"), *checks, tools=TOOLS))
+    offered = re.findall(r'suite.json:\d+: "\w+" may match no event.*? mean "(\w+)"', ran.said)
+    assert (ran.code, offered) == (0, ["send", "tool_call", "agent", "lookup"])
