@@ -1,5 +1,7 @@
 """`regrade`."""
 
+import shlex
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,16 +11,16 @@ from nightcheck._api.running import Runs, answer_for
 from nightcheck.flows.job import Job
 from nightcheck.schemas.errors import NightcheckError, Place
 from nightcheck.schemas.loading import load_suite
-from nightcheck.schemas.records import Run
+from nightcheck.schemas.records import Outcome, Run, TrialKey
 from nightcheck.schemas.suite import DEFAULT_VARIANT, Suite
-from nightcheck.schemas.text import counted
+from nightcheck.schemas.text import as_text, counted
 from nightcheck.tasks.earlier import Earlier
 from nightcheck.tasks.live import Means
 from nightcheck.tasks.model.endpoint import Endpoint
 from nightcheck.tasks.plan import Selection, plan_runs
 from nightcheck.tasks.targets.base import Runner
 from nightcheck.warehouse.home import Home
-from nightcheck.warehouse.runs import find_run, read_outcomes
+from nightcheck.warehouse.runs import find_run, read_outcomes, read_trials
 
 
 def regrade(
@@ -54,6 +56,11 @@ def grade_again(run_id: str | None, file: StrPath | None, runs: Runs) -> Answer:
             f"Left out {counted(left_out, 'trial')} of cases that are gone, "
             "or that now give the target something else."
         )
+    if unsure := _with_another_input(home, old, suite, stored):
+        runs.audience.warn(
+            f"The recorded input of {counted(len(unsure), 'case')} is not the suite's, as in "
+            f'"{unsure[0]}". Imported trials are matched by id alone.'
+        )
     selection = Selection(
         repeats=max(key.repeat for key in stored),
         cases=tuple(dict.fromkeys(key.case_id for key in stored)),
@@ -78,10 +85,19 @@ def grade_again(run_id: str | None, file: StrPath | None, runs: Runs) -> Answer:
     return answer_for(runs.launch_all([job]))
 
 
+def _with_another_input(
+    home: Home, run: Run, suite: Suite, stored: Mapping[TrialKey, Outcome]
+) -> list[str]:
+    """Another program may have logged the whole prompt, so this is no proof of another case."""
+    unhashed = {key for key, outcome in stored.items() if outcome.given_hash is None}
+    inputs = {case.id: as_text(case.input) for case in suite.cases}
+    trials = (t for t in read_trials(home, run.run_id) if t.key in unhashed) if unhashed else ()
+    return sorted({t.case_id for t in trials if t.input not in (None, inputs[t.case_id])})
+
+
 def _suite_of(run: Run, file: StrPath | None) -> Suite:
     if file is None and not (run.suite_file and Path(run.suite_file).is_file()):
-        raise NightcheckError(
-            f"The suite file of run {run.run_id} is not where it was. "
-            f"Name it: nightcheck regrade {run.run_id} SUITE"
-        )
+        why = "is not where it was" if run.suite_file else "is not known"
+        command = shlex.join(["nightcheck", "regrade", run.run_id, "SUITE"])
+        raise NightcheckError(f"The suite file of run {run.run_id} {why}. Name it: {command}")
     return load_suite(Path(file or str(run.suite_file)))

@@ -42,6 +42,8 @@ def _tell(answer: Answer) -> None:
     lines = [line for trial in trials for line in (*_verdicts(trial), *_ledger(trial))]
     gaps = dict.fromkeys(gap for trial in trials for gap in trial["gaps"])
     lines += (f"Known gap: {gap}" for gap in gaps)
+    if any(each["layer"] == "judge" for trial in trials for each in trial["checks"]):
+        lines.append("The judge was not asked: `check` runs the free layers only.")
     if unchecked := answer["unchecked"]:
         lines.append(f"Not checked, for want of a golden folder: {', '.join(unchecked)}")
     for line in lines:

@@ -56,3 +56,13 @@ def test_the_skill_starter_passes_its_own_golden_files():
     assert cli("init", "skill", "mine").code == 0
     ran = cli("check", "mine/suite.yaml")
     assert (ran.code, ran.out.count("PASS")) == (0, 4)
+
+
+@pytest.mark.parametrize(
+    ("checks", "code"), [(["equals", "judge"], 0), ([{"forbid": "bill"}, "judge"], 1), ([], 3)]
+)
+def test_the_free_layers_decide_and_a_judge_alone_leaves_it_open(checks, code):
+    write_files("golden", {"output.txt": "billing"})
+    case = {"input": "x", "expected": "billing", "facts": ["A queue"], "golden": "golden"}
+    ran = cli("check", write_suite(cases=[case], checks=checks))
+    assert (ran.code, "The judge was not asked" in ran.out) == (code, True)

@@ -97,6 +97,18 @@ def test_imported_nights_are_a_baseline():
     assert (run["run_id"], run["status"]) == ("n9", "alert")
 
 
+def test_an_imported_run_can_be_reported_recorded_and_regraded():
+    imported([trial("a", output="cards"), trial("b", input="Other", output="billing")])
+    assert "Night 1" in Path(nightcheck.report()["report"]).read_text()
+    assert nightcheck.record(case="a")["trial"]["run_id"] == "Night 1"
+    assert "is not known. Name it: nightcheck regrade 'Night 1' SUITE" in cli("regrade").said
+    cases = [{"id": name, "input": name, "expected": "billing"} for name in "ab"]
+    ran = cli("regrade", "Night 1", write_suite(cases=cases), "--direct")
+    assert 'input of 1 case is not the suite\'s, as in "b"' in ran.said
+    verdicts = column("select verdict from trials where run_id <> 'Night 1' order by case_id")
+    assert (ran.code, verdicts) == (1, ["fail", "pass"])
+
+
 def test_what_nothing_judged_is_an_error_of_unknown_cost():
     chat = [user("Go"), agent("Done.")]
     [run] = imported([{"messages": chat}, {"messages": chat, "reward": 0.5}], suite="desk")
