@@ -95,7 +95,7 @@ def _from_records(records: list[Record], file: Path, names: Collection[str]) -> 
         return Table([], [])
     start, _ = find_header(records, names)
     header_line, header = records[start]
-    drafted = is_draft(header)
+    drafted = is_draft([fold(cell) for cell in header])
     columns = [_respelled(unguarded(cell) if drafted else cell, names) for cell in header]
     node_of = from_cell if drafted else Node
     _refuse_twins(columns, names, Place(file, header_line))

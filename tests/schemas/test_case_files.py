@@ -60,6 +60,11 @@ def test_a_csv_gives_the_same_cases_however_it_was_saved(load, way):
     assert [case.id for case in saved.cases] == [case.id for case in clean.cases]
 
 
+def test_a_draft_is_known_however_its_header_is_spelled(load):
+    content = "Input,Expected, Draft V1 \n'007,'=30 days,\n"
+    assert pairs(load("cases: c.csv", {"c.csv": content})) == [("007", "=30 days")]
+
+
 def test_a_case_knows_the_line_that_it_starts_on(load):
     suite = load(MAPPED, {"c.csv": "Title\n\n" + CLEAN + "\nlast,x\n"})
     assert [str(case.place) for case in suite.cases] == ["c.csv:4", "c.csv:5", "c.csv:8"]

@@ -14,7 +14,7 @@ _LOOSE_VALUE = re.compile(r"^([\w-]+): +(?![\"'|>])(.*: .*|\[.*\] .*)$", re.MULT
 
 def split(text: str) -> tuple[dict[str, Any] | None, str]:
     """The fields, if any, and the body. Raises ValueError if the fields cannot be read."""
-    text = text.replace("\r\n", "\n")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     if not (found := _FRONT_MATTER.match(text)):
         return None, text
     try:

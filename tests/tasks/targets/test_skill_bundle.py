@@ -37,6 +37,11 @@ def test_an_unquoted_colon_in_a_description_is_read():
     assert (fields, body) == ({"description": "Use when: asked"}, "Body")
 
 
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+def test_any_line_end_will_do(line_end):
+    assert front_matter.split(SKILL.replace("\n", line_end)) == front_matter.split(SKILL)
+
+
 def test_the_hash_follows_the_bundled_files():
     def hash_with(steps):
         suite = write_skill_suite(skill={"SKILL.md": SKILL, "steps.md": steps})
