@@ -15,7 +15,9 @@ from nightcheck.warehouse.query import query
 from nightcheck.warehouse.runs import store_run
 from nightcheck.warehouse.shards import read_records
 from nightcheck.warehouse.tables import Table
+from support.agents import function
 from support.entries import call, run, trial
+from support.suites import cli, start_cli, write_suite
 
 ANALYST = """
 import duckdb, sys
@@ -78,6 +80,41 @@ def test_a_copied_or_moved_home_reads_its_own_files():
     assert query(moved, "select run_id from runs") == [{"run_id": "r1"}]
     assert runs_seen_by_another_client(moved) == ["r1"]
     assert runs_seen_by_another_client(copy) == ["r1", "r2"]
+
+
+@pytest.mark.parametrize("command", [("sql", "select 1"), ("report",), ("record",)])
+def test_a_command_on_a_moved_home_mends_it_for_other_clients(command):
+    store_run(Home("first"), run("r1"), [trial()])
+    moved = Home(shutil.move("first", "moved"))
+    assert cli(*command, "--home", "moved").code == 0
+    assert runs_seen_by_another_client(moved) == ["r1"]
+
+
+def test_two_commands_at_once_land_whole_under_an_analysts_eyes():
+    # No trial ends before both runs have begun.
+    target = function(
+        """
+    meeting = os.path.dirname(__file__)
+    open(f"{meeting}/{trial.input}", "w").close()
+    while not {"left", "right"} <= set(os.listdir(meeting)):
+        time.sleep(0.05)
+    return "met"
+    """,
+        timeout=120,
+    )
+    home = Home.find()
+    store_run(home, run("r1"), [])
+    sides = ["left", "right"]
+    suites = [
+        write_suite(f"{n}.json", name=n, target=target, cases=[{"input": n, "expected": "met"}])
+        for n in sides
+    ]
+    with duckdb.connect(home.database) as analyst:
+        for process in [start_cli("run", each, "--direct", "--repeats", 10) for each in suites]:
+            _, said = process.communicate()
+            assert process.returncode == 0, said
+        landed = "select suite, status, passed from run_stats where run_id <> 'r1' order by 1"
+        assert analyst.sql(landed).fetchall() == [(side, "complete", 10) for side in sides]
 
 
 def test_an_analyst_with_the_file_open_blocks_nothing_and_sees_new_runs():

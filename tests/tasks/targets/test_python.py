@@ -117,6 +117,20 @@ def test_what_a_hung_function_leaves_behind_does_not_keep_the_command_from_endin
     assert (process.returncode, json.loads(out)["runs"][0]["failed"]) == (1, 1)
 
 
+def test_a_key_that_an_agent_sends_in_a_header_is_not_stored(simulate):
+    simulate("billing")
+    body = f"""
+    headers = {{"x-gateway-key": "5d41402abc4b", "authorization": "Bearer b9719d911017"}}
+    ask = {{"model": "{MODEL}", "max_tokens": 9, "messages": [{{"role": "user", "content": "Hi"}}]}}
+    trial.client.messages.create(**ask, extra_headers=headers)
+    """
+    assert run_directly(agent_suite(function(body)))["calls"] == 1
+    stored = Path(nightcheck.report()["report"]).read_text()
+    for file in Path(".nightcheck").rglob("*.parquet"):
+        stored += json.dumps(nightcheck.sql(f"from '{file}'"))
+    assert not [key for key in ("5d41402abc4b", "b9719d911017") if key in stored]
+
+
 def test_a_crash_fails_and_keeps_its_traceback():
     body = """
     if trial.input == "exit":
