@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 from workload import LABELS, WORK, environment, write_suite
@@ -65,7 +66,8 @@ def kills(suite, home, clean, dice):
         start(suite, home, simulator, "--resume").wait()
         repeated = sum(not request.is_warming for request in simulator.requests) - len(clean)
     print(f"{KILLS} kills: {repeated} calls repeated, of at most {in_flight} in flight")
-    assert verdicts(home) == clean
+    found = verdicts(home)
+    assert found == clean, Counter(found.get(key) for key in clean if found.get(key) != clean[key])
     assert repeated <= in_flight
 
 
@@ -85,14 +87,14 @@ def failures(suite, home, clean, dice):
 def main():
     with tempfile.TemporaryDirectory() as scratch:
         folder, dice = Path(scratch), random.Random(0)
-        suite = write_suite(folder, timeout=2)
+        suite = write_suite(folder)
         with Simulator(answer) as simulator:
             start(suite, folder / "clean", simulator).wait()
         clean = verdicts(folder / "clean")
         size = sum(file.stat().st_size for file in folder.glob("clean/tables/*/*"))
         print(f"A clean night: {len(clean)} trials, {size / 1e6:.2f} MB")
         kills(suite, folder / "killed", clean, dice)
-        failures(suite, folder / "failing", clean, dice)
+        failures(write_suite(folder, timeout=2), folder / "failing", clean, dice)
 
 
 if __name__ == "__main__":
