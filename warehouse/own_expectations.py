@@ -31,7 +31,7 @@ def require_usable(suite: Suite) -> None:
 
 def _columns(query: str) -> list[str]:
     """Those of the query on an empty warehouse, or none where they depend on its rows."""
-    *before, last = [each.type.name for each in duckdb.extract_statements(query)] or [None]
+    *before, last = [each.type.name for each in duckdb.extract_statements(query)] or [""]
     # DuckDB spells a PIVOT as a CREATE and then a SELECT.
     if last != "SELECT" or set(before) - {"CREATE"}:
         raise NightcheckError("The query must be one SELECT statement.")

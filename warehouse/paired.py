@@ -8,6 +8,7 @@ from fractions import Fraction
 from functools import cache
 from typing import NamedTuple
 
+import numpy as np
 from scipy import optimize, special, stats
 
 ALPHA = 0.05
@@ -78,7 +79,7 @@ def difference(pairs: Sequence[Pair]) -> Difference:
 @cache
 def case_p(pair: Pair) -> float:
     """Fisher's exact test of one case, two-sided."""
-    return float(stats.fisher_exact([pair[:2], pair[2:]]).pvalue)
+    return float(stats.fisher_exact(np.array([pair[:2], pair[2:]])).pvalue)
 
 
 def _lower_limit(changes: Counter[float]) -> float:

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 from urllib.parse import urldefrag, urljoin, urlsplit
 from urllib.request import url2pathname
 
@@ -141,9 +141,8 @@ def _require_schema(schema: Any) -> None:
     try:
         if not isinstance(schema, dict | bool):
             raise SchemaError("it should be an object")
-        validator_for(schema, default=Draft202012Validator).check_schema(
-            cast(Any, schema), format_checker=_PATTERNS
-        )
+        kind: Any = validator_for(schema, default=Draft202012Validator)
+        kind.check_schema(schema, format_checker=_PATTERNS)
     except SchemaError as error:
         place = Match(tuple(error.absolute_path), None).path
         raise ValueError(f"This is not a JSON Schema. {place}: {error.message}.") from None

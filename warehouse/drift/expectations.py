@@ -56,7 +56,8 @@ def validate_rows(
     columns: list[str], rows: Sequence[Sequence[Any]], rule: Rule
 ) -> ExpectationValidationResult:
     [result] = _validate(
-        pd.DataFrame.from_records(rows, columns=columns, coerce_float=True), [rule]
+        pd.DataFrame.from_records([tuple(row) for row in rows], columns=columns, coerce_float=True),
+        [rule],
     )
     return result
 
