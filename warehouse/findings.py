@@ -10,11 +10,6 @@ from nightcheck.warehouse.shards import shard_writer
 from nightcheck.warehouse.tables import ALERTS, DRIFT_RUNS, Table
 
 
-def store_alerts(home: Home, run_id: str, alerts: Sequence[Alert]) -> None:
-    """Replaces the run's rows in the `alerts` view."""
-    replace_rows(home, ALERTS, run_id, alerts)
-
-
 def store_verdict(home: Home, verdict: DriftRun, alerts: Sequence[Alert]) -> None:
     """Replaces the run's rows in `drift_runs`, `expectation_results` and `alerts`."""
     with shard_writer(home, verdict.run_id) as writer:

@@ -9,12 +9,12 @@ import pytest
 
 from nightcheck.schemas.errors import NightcheckError
 from nightcheck.schemas.records import Alert
-from nightcheck.warehouse.findings import store_alerts
+from nightcheck.warehouse.findings import replace_rows
 from nightcheck.warehouse.home import Home, run_key
 from nightcheck.warehouse.query import query
 from nightcheck.warehouse.runs import store_run
 from nightcheck.warehouse.shards import read_records
-from nightcheck.warehouse.tables import Table
+from nightcheck.warehouse.tables import ALERTS, Table
 from support.agents import function
 from support.entries import call, run, trial
 from support.suites import cli, start_cli, write_suite
@@ -143,11 +143,11 @@ def test_alerts_are_replaced_and_outlive_a_new_field():
 
     home = Home.find()
     about = {"run_id": "r1", "suite": "routing", "metric": "pass_rate"}
-    store_alerts(home, "r1", [Alert(**about, message="old")])
-    store_alerts(home, "r1", [Alert(**about, message="new")])
+    replace_rows(home, ALERTS, "r1", [Alert(**about, message="old")])
+    replace_rows(home, ALERTS, "r1", [Alert(**about, message="new")])
     later = Table("alerts", LaterAlert)
 
     assert list(read_records(home, later, run_key("r1"))) == [LaterAlert(**about, message="new")]
     assert query(home, f"select standing from ({later.select_all(home)})") == [{"standing": True}]
-    store_alerts(home, "r1", [])
+    replace_rows(home, ALERTS, "r1", [])
     assert query(home, "select * from alerts") == []
