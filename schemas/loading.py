@@ -33,10 +33,7 @@ def load_suite(path: Path, *, checked: bool = True) -> Suite:
     # Not resolved: the paths in a linked suite file are relative to the link.
     file = Path(os.path.normpath(path.absolute()))
     root = read_document(file)
-    # A key with nothing under it, as when its lines are commented out, counts as left out.
-    given = {key: value for key, value in root.setting().items() if value is not None}
-    _require_known_kind(root.get("target").get("kind"))
-    written = validated(SuiteFile, given, root)
+    written = as_written(root)
     tools = read_tools(written.tools, root.get("tools"))
     documents = read_documents(root.get("documents"), file.parent)
     variants = load_variants(written, root, documents)
@@ -80,6 +77,26 @@ def read_document(file: Path) -> Node:
     return documents[0]
 
 
+def as_written(root: Node) -> SuiteFile:
+    # A key with nothing under it, as when its lines are commented out, counts as left out.
+    given = {key: value for key, value in root.setting().items() if value is not None}
+    _require_known_kind(root.get("target").get("kind"))
+    return validated(SuiteFile, given, root)
+
+
+def case_variables(variants: Iterable[Variant]) -> frozenset[str]:
+    """The columns that the target meets, in any variant."""
+    used = (name for each in variants for name in (*placeholders(each.system), *each.variables))
+    return frozenset(used) - _HIDDEN_FIELDS
+
+
+def case_file(written: SuiteFile) -> CaseFile | None:
+    """None if the cases stand in the suite itself."""
+    if isinstance(written.cases, str):
+        return CaseFile(file=written.cases)
+    return written.cases if isinstance(written.cases, CaseFile) else None
+
+
 def _require_known_kind(node: Node) -> None:
     if node.value is not None and (kind := str(node.plain())) not in TARGET_KINDS:
         message = f'target.kind cannot be "{kind}". {suggest(kind, TARGET_KINDS)}'
@@ -89,11 +106,8 @@ def _require_known_kind(node: Node) -> None:
 def _load_cases(
     written: SuiteFile, root: Node, variants: list[Variant], warnings: list[str], checked: bool
 ) -> list[Case]:
-    in_systems = {name for each in variants for name in placeholders(each.system)}
-    in_prompts = {name for each in variants for name in each.variables}
-    variables = (in_systems | in_prompts) - _HIDDEN_FIELDS
-    source = CaseFile(file=written.cases) if isinstance(written.cases, str) else written.cases
-    if isinstance(source, CaseFile):
+    variables = case_variables(variants)
+    if source := case_file(written):
         table = file_rows(source, root.get("cases"), variables, warnings)
     else:
         table = inline_rows(root.get("cases"), variables)
@@ -107,7 +121,7 @@ def _load_cases(
         cases = [replace(case, checks=case.checks + required) for case in cases]
     elif checked:
         _require_checks(cases, table)
-    if isinstance(source, CaseFile) and source.sample:
+    if source and source.sample:
         cases = sample_cases(cases, source.sample)
     for prompt in dict.fromkeys(each.prompt for each in variants if each.prompt is not None):
         _require_messages(prompt, cases)

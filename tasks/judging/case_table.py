@@ -3,19 +3,14 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from nightcheck.schemas.case_rows import CASE_FIELDS, file_rows, inline_rows
+from nightcheck.schemas.case_rows import file_rows, inline_rows
 from nightcheck.schemas.cases import build_cases
 from nightcheck.schemas.check_specs import check_specs
-from nightcheck.schemas.encoding import read_data
-from nightcheck.schemas.errors import Place
-from nightcheck.schemas.json_nodes import parse_json
-from nightcheck.schemas.prompts import placeholders
+from nightcheck.schemas.loading import as_written, case_file, case_variables, read_document
 from nightcheck.schemas.rows import Row, Table
 from nightcheck.schemas.suite import Case, CheckSpec, Suite
-from nightcheck.schemas.suite_file import CaseFile, SuiteFile
-from nightcheck.schemas.validation import validated
+from nightcheck.schemas.suite_file import CaseFile
 from nightcheck.schemas.variants import load_variants
-from nightcheck.schemas.yaml_nodes import parse_yaml
 
 
 @dataclass(frozen=True)
@@ -29,16 +24,11 @@ class CaseTable:
 
     @classmethod
     def of(cls, suite: Suite) -> "CaseTable":
-        text, is_json = read_data(suite.file), suite.file.suffix.lower() == ".json"
-        [root] = parse_json(text, suite.file) if is_json else parse_yaml(text, Place(suite.file))
-        given = {key: value for key, value in root.setting().items() if value is not None}
-        written = validated(SuiteFile, given, root)
-        variants = load_variants(written, root, suite.documents).values()
-        used = {name for each in variants for name in (*placeholders(each.system), *each.variables)}
-        variables = frozenset(used - (set(CASE_FIELDS) - {"input"}))
+        root = read_document(suite.file)
+        written = as_written(root)
+        variables = case_variables(load_variants(written, root, suite.documents).values())
         checks, node = check_specs(root.get("checks")), root.get("cases")
-        source = CaseFile(file=written.cases) if isinstance(written.cases, str) else written.cases
-        if isinstance(source, CaseFile):
+        if source := case_file(written):
             return cls(suite, file_rows(source, node, variables, []), variables, checks, source)
         return cls(suite, inline_rows(node, variables), variables, checks, None)
 
