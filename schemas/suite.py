@@ -29,6 +29,10 @@ HELPER_MODEL = "claude-haiku-5-5"
 MODEL_DRAFTED = "model-drafted"
 
 
+def unreviewed_note(unreviewed: int, cases: int) -> str:
+    return f"{unreviewed} of {cases} cases are {MODEL_DRAFTED} and not yet reviewed."
+
+
 class Fixture(Options):
     """The files that each trial starts with."""
 

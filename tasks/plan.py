@@ -11,7 +11,15 @@ from nightcheck.schemas.errors import NightcheckError, Place, suggest
 from nightcheck.schemas.loading import load_suite
 from nightcheck.schemas.records import TrialKey
 from nightcheck.schemas.selection import select_cases
-from nightcheck.schemas.suite import DEFAULT_VARIANT, Case, CheckSpec, Fixture, Suite, Target
+from nightcheck.schemas.suite import (
+    DEFAULT_VARIANT,
+    Case,
+    CheckSpec,
+    Fixture,
+    Suite,
+    Target,
+    unreviewed_note,
+)
 from nightcheck.schemas.text import sentence
 from nightcheck.tasks.checks import build_check, identity
 from nightcheck.tasks.checks.base import Check, Surroundings
@@ -126,7 +134,7 @@ class Plan:
                 yield f'{case.place}: Nothing looks at the facts. Add the check "judge".'
                 break
         if unreviewed := sum(case.unreviewed for case in self.cases.values()):
-            yield f"{unreviewed} of {len(self.cases)} cases are model-drafted and not yet reviewed."
+            yield unreviewed_note(unreviewed, len(self.cases))
 
     def _doubts(self) -> Iterator[str]:
         places = {

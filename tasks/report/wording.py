@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from nightcheck.schemas.errors import ExitCode
 from nightcheck.schemas.records import RunStatus, Verdict
-from nightcheck.schemas.suite import DEFAULT_VARIANT
+from nightcheck.schemas.suite import DEFAULT_VARIANT, unreviewed_note
 from nightcheck.schemas.text import counted
 from nightcheck.tasks.report.cases import CaseResult, Cause
 from nightcheck.tasks.report.formats import dollars, interval, one_line, percent
@@ -120,7 +120,7 @@ def notes(summary: Summary) -> list[str]:
     found = [f"Warning: {text}" for text in summary.run["warnings"] or []]
     if unreviewed := summary.run["unreviewed_cases"]:
         cases = max(unreviewed, summary.run["planned_trials"] // summary.run["repeats"])
-        found.append(f"{unreviewed} of {cases} cases are model-drafted and not yet reviewed.")
+        found.append(unreviewed_note(unreviewed, cases))
     found += [summary.cache_diagnosis] if summary.cache_diagnosis else []
     if summary.unanswered_calls:
         found.append(
