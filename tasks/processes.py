@@ -41,8 +41,7 @@ async def run_process(
 
     `if_cancelled` is then given its stdout and stderr so far.
     """
-    program = str(Path(cwd, argv[0])) if os.sep in argv[0] else argv[0]
-    if not shutil.which(program, path=env.get("PATH", os.defpath)):
+    if not can_start(argv[0], cwd=cwd, env=env):
         raise FileNotFoundError(errno.ENOENT, "No such program", argv[0])
     process = await start_process(argv, cwd=cwd, env=env)
     out, err = bytearray(), bytearray()
@@ -59,6 +58,11 @@ async def run_process(
         raise
     finally:
         await end_process(process)
+
+
+def can_start(program: str, *, cwd: Path, env: Mapping[str, str]) -> bool:
+    located = str(Path(cwd, program)) if os.sep in program else program
+    return shutil.which(located, path=env.get("PATH", os.defpath)) is not None
 
 
 async def start_process(

@@ -1,7 +1,6 @@
 import asyncio
 import os
 import shlex
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from nightcheck.tasks.checks.base import Check, Finding, Surroundings
 from nightcheck.tasks.checks.evidence import Evidence
 from nightcheck.tasks.processes import (
     beside_suite,
+    can_start,
     end_process,
     read_capped,
     start_process,
@@ -60,8 +60,7 @@ class Command(Check):
 
     async def _run_in(self, folder: Path) -> Finding | None:
         env, shown = _environment(folder), shlex.join(self.run)
-        program = str(folder / self._argv[0]) if os.sep in self._argv[0] else self._argv[0]
-        if not shutil.which(program, path=env.get("PATH", os.defpath)):
+        if not can_start(self._argv[0], cwd=folder, env=env):
             message = f'`{shown}` cannot be started: there is no executable "{self.run[0]}".'
             return Finding(message, Status.ERROR)
         # Not `run_process`, which has no output to show once it is cancelled.
