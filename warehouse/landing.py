@@ -26,9 +26,10 @@ def land_journal(home: Home, run: Run) -> Run:
         writer.write_query(CALLS, _merged(writer, CALLS, journal))
         writer.write_query(OUTCOMES, _merged(writer, OUTCOMES, journal))
         writer.engine.execute(f"create view run_calls as {writer.stored(CALLS)}")
-        writer.write_query(TRIALS, _with_cost(_merged(writer, TRIALS, journal), run.suite))
+        trials = _merged(writer, TRIALS, journal)
+        writer.write_query(TRIALS, with_cost(trials, run.suite, if_no_call="0"))
         writer.engine.execute(f"create view run_trials as {writer.stored(TRIALS)}")
-        writer.write_query(TOTALS, Path(__file__).with_name("totals.sql").read_text("utf-8"))
+        writer.write_query(TOTALS, totals_sql())
         if writer.engine.execute("select 1 from run_calls where simulated limit 1").fetchall():
             run = replace(run, simulated=True)
         writer.write_records(RUNS, [run])
@@ -61,9 +62,16 @@ def _merged(writer: ShardWriter, table: Table[Record], journal: Path) -> str:
     """
 
 
-def _with_cost(trials: str, suite: str) -> str:
+def totals_sql() -> str:
+    """SQL for the totals of `run_trials` and `run_calls`."""
+    return Path(__file__).with_name("totals.sql").read_text("utf-8")
+
+
+def with_cost(trials: str, suite: str, *, if_no_call: str) -> str:
+    """SQL for the trials, each with its suite and the cost of its rows in `run_calls`."""
     return f"""
-        select t.*, {literal(suite)} as suite, if(c.unpriced, null, coalesce(c.cost, 0)) as cost_usd
+        select t.*, {literal(suite)} as suite,
+            if(c.unpriced, null, coalesce(c.cost, {if_no_call})) as cost_usd
         from ({trials}) t
         left join (
             select case_id, repeat, fsum(cost_usd) as cost, bool_or(cost_usd is null) as unpriced

@@ -9,18 +9,17 @@ from nightcheck.schemas.errors import ExitCode, NightcheckError
 from nightcheck.schemas.loading import load_suite
 from nightcheck.schemas.suite import Suite
 from nightcheck.tasks.importing import relabelling
-from nightcheck.tasks.importing.delivery import Delivery
 from nightcheck.tasks.importing.formats import holds_trials, read_recordings
 from nightcheck.tasks.importing.grading import of_case
 from nightcheck.tasks.importing.reconciling import what_is_new
 from nightcheck.tasks.importing.recorded_runs import delivery_of_recordings
 from nightcheck.tasks.importing.recording import Recording
 from nightcheck.tasks.importing.rows import Row, read_rows
-from nightcheck.tasks.importing.storing import store
 from nightcheck.tasks.importing.trials import deliveries_of_trials
 from nightcheck.tasks.model.prices import Prices
 from nightcheck.warehouse.codec import storable
 from nightcheck.warehouse.home import Home
+from nightcheck.warehouse.imported import Delivery, store_imported
 from nightcheck.warehouse.query import jsonable, query
 
 
@@ -35,7 +34,7 @@ def import_results(
     deliveries = _read(files_of(files), _suite(suite), None if case is None else str(case), relabel)
     warehouse = Home.find(home)
     new = what_is_new(warehouse, deliveries)
-    store(warehouse, new)
+    store_imported(warehouse, new)
     stats = {row["run_id"]: row for row in jsonable(query(warehouse, "from run_stats"))}
     changed = {each.run.run_id for each in new}
     runs = [each.run for each in deliveries]

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from nightcheck.schemas.errors import NightcheckError
 from nightcheck.schemas.records import Run, TrialResult
-from nightcheck.tasks.importing.delivery import IMPORTED, Delivery, Records
 from nightcheck.tasks.importing.trials import held_by_another
 from nightcheck.warehouse.codec import storable
 from nightcheck.warehouse.home import Home, run_key
+from nightcheck.warehouse.imported import IMPORTED, Delivery, Records
 from nightcheck.warehouse.query import query
 from nightcheck.warehouse.shards import read_records
 from nightcheck.warehouse.tables import CALLS, OUTCOMES, RUNS, TRIALS

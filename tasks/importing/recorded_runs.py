@@ -6,13 +6,13 @@ from dataclasses import replace
 from nightcheck.schemas.records import Run, RunStatus, now
 from nightcheck.schemas.suite import DEFAULT_VARIANT, Suite
 from nightcheck.schemas.text import digest
-from nightcheck.tasks.importing.delivery import IMPORTED, Delivery, Records, origin
 from nightcheck.tasks.importing.grading import assign, by_its_own_word, by_the_suite
 from nightcheck.tasks.importing.recording import Recording
 from nightcheck.tasks.importing.trials import price_warnings
 from nightcheck.tasks.masking import Mask
 from nightcheck.tasks.model.prices import Prices
 from nightcheck.tasks.plan import Selection, plan_runs
+from nightcheck.warehouse.imported import IMPORTED, Delivery, Records, origin
 
 # Sessions with a person in them are no baseline for the suite's own nights.
 VARIANT = "recorded"

@@ -13,11 +13,11 @@ from nightcheck.schemas.records import Outcome, Run, RunStatus, TrialKey, TrialR
 from nightcheck.schemas.suite import DEFAULT_VARIANT, Suite
 from nightcheck.schemas.text import as_text, digest
 from nightcheck.schemas.validation import validated
-from nightcheck.tasks.importing.delivery import IMPORTED, Delivery, Records, origin
 from nightcheck.tasks.importing.priced import priced_call
 from nightcheck.tasks.importing.rows import Row, Time
 from nightcheck.tasks.masking import Mask
 from nightcheck.tasks.model.prices import Prices, Usage
+from nightcheck.warehouse.imported import IMPORTED, Delivery, Records, origin
 
 _COUNTS = (
     "input_tokens",

@@ -4,28 +4,55 @@ They need no journal, since the source is still there and a run's own row goes l
 run of ours, one that shows no call has an unknown cost, not none.
 """
 
+import json
 import os
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from functools import partial
-from importlib.resources import files
 from pathlib import Path
 
-from nightcheck.tasks.importing.delivery import Delivery
+from nightcheck.schemas.errors import Place
+from nightcheck.schemas.records import Call, Outcome, Run, TrialResult
 from nightcheck.warehouse.codec import Record, encode
-from nightcheck.warehouse.engine import literal
 from nightcheck.warehouse.home import Home, run_key
+from nightcheck.warehouse.landing import totals_sql, with_cost
 from nightcheck.warehouse.recovery import recover
 from nightcheck.warehouse.shards import ShardWriter, shard_writer
 from nightcheck.warehouse.tables import CALLS, OUTCOMES, RUNS, TOTALS, TRIALS, Table
+
+# The `kind` of every imported run.
+IMPORTED = "imported"
 
 # DuckDB works outside Python's lock. More threads than these would only wait for it.
 _MOST_THREADS = 4
 _RUNS_PER_ENGINE = 10
 
 
-def store(home: Home, deliveries: Sequence[Delivery]) -> None:
+@dataclass
+class Records:
+    trials: list[TrialResult] = field(default_factory=list)
+    outcomes: list[Outcome] = field(default_factory=list)
+    calls: list[Call] = field(default_factory=list)
+
+
+@dataclass
+class Delivery:
+    """A run on its way into the warehouse."""
+
+    run: Run
+    place: Place
+    # Masked. They are made on demand, so that a year of runs is never in memory at once.
+    records: Callable[[], Records]
+
+
+def origin(content_hash: str) -> str:
+    """The `environment` of an imported run: all that is known is what was read."""
+    return json.dumps({"imported": content_hash})
+
+
+def store_imported(home: Home, deliveries: Sequence[Delivery]) -> None:
     home.create()
     recover(home)
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
@@ -45,21 +72,14 @@ def _store_batch(home: Home, batch: Sequence[Delivery]) -> None:
 
 def _store(home: Home, writer: ShardWriter, delivery: Delivery) -> None:
     run, records = delivery.run, delivery.records()
-    totals = files("nightcheck.warehouse").joinpath("totals.sql").read_text("utf-8")
     with (
         home.lock(run_key(run.run_id)),
         tempfile.TemporaryDirectory() as folder,
     ):
+        trials = _lines(TRIALS, records.trials, Path(folder))
         writer.engine.execute(f"""
             create or replace table run_calls as {_lines(CALLS, records.calls, Path(folder))};
-            create or replace table run_trials as
-            select t.*, {literal(run.suite)} as suite, c.cost_usd
-            from ({_lines(TRIALS, records.trials, Path(folder))}) t
-            left join (
-                select case_id, repeat,
-                    if(count(cost_usd) = count(*), fsum(cost_usd), null) as cost_usd
-                from run_calls group by all
-            ) c using (case_id, repeat)
+            create or replace table run_trials as {with_cost(trials, run.suite, if_no_call="null")}
         """)
         if records.calls:
             writer.write_query(CALLS, "from run_calls")
@@ -67,7 +87,7 @@ def _store(home: Home, writer: ShardWriter, delivery: Delivery) -> None:
             writer.write_query(OUTCOMES, _lines(OUTCOMES, records.outcomes, Path(folder)))
         writer.write_query(TRIALS, "from run_trials")
         known = "select * replace (if(calls = 0, null, cost_usd) as cost_usd)"
-        writer.write_query(TOTALS, f"{known} from ({totals})")
+        writer.write_query(TOTALS, f"{known} from ({totals_sql()})")
         writer.write_records(RUNS, [run])
 
 
