@@ -43,6 +43,7 @@ class Errand:
             suite=suite.name,
             # A variant of its own keeps it out of every history of the suite.
             variant=kind,
+            # The SQL macro `is_errand` must list it.
             kind=kind,
             model=", ".join(models),
             planned_trials=0,
@@ -70,7 +71,7 @@ class Errand:
         interrupts.run(lambda: self._journaled(chores, say, warming, interrupts))
 
     async def ask(self, question: Question[T], about: str) -> T:
-        role = Role.DRAFT if self._run.kind == "draft" else Role.JUDGE
+        role = Role.JUDGE if self._run.kind == "calibration" else Role.DRAFT
         caller = Caller(role, TrialKey(about, 1))
         return await self._gateway.asker.ask(question, lambda r: self._gateway.send(r, caller))
 

@@ -58,10 +58,10 @@ def store_run(home: Home, run: Run, records: Iterable[Entry]) -> Run:
 
 
 def _run_ids(home: Home, suite: str | None) -> list[str]:
-    """Latest first, and at least one. Drafts and calibrations hold no trials, and do not count."""
+    """Latest first, and at least one. Errands, such as a draft, hold no trials and do not count."""
     rows = query(
         home,
-        "select run_id, suite from runs where kind not in ('draft', 'calibration') "
+        "select run_id, suite from runs where not is_errand(kind) "
         "order by started_at desc, run_id desc",
     )
     if not rows:

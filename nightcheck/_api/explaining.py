@@ -22,8 +22,7 @@ def explain_failures(home: Home, run: Run, model: str | None) -> tuple[Guesses |
     model = model or HELPER_MODEL
     with open_run(home, run.run_id) as source:
         asked = questions(source, model)
-    # Like drafted facts, the notes are a model's unreviewed text, and are stored as a draft.
-    errand = Errand("draft", _suite_of(run), [model], home, None)
+    errand = Errand("explanation", _suite_of(run), [model], home, None)
     answered: dict[str, str] = {}
     errors: dict[str, str] = {}
 

@@ -30,6 +30,7 @@ def test_explain_adds_labelled_notes_and_survives_a_failed_call(
     spent = column(f"select cost_usd from run_stats where run_id = '{explained['run_id']}'")
     assert spent == [explained["cost_usd"]]
     assert spent[0] > 0
+    assert column("select run_id from runs where kind = 'explanation'") == [explained["run_id"]]
     guesses = opened(Path(answer["report"])).locator("#guesses")
     for part in f"A model's guesses by {MODEL}", "Simulated", note, "1 of 3 failing cases":
         expect(guesses).to_contain_text(part)

@@ -30,6 +30,7 @@ def test_only_whole_complete_judged_runs_of_the_same_series_enter_a_baseline(wee
         {"whole": False},
         {"planned_trials": 11},
         {"kind": "draft"},
+        {"kind": "explanation"},
         {"status": RunStatus.STOPPED},
     ]
     for night, fields in enumerate(outsiders, 7):

@@ -1,6 +1,6 @@
 -- The run, and those before it of the same suite, variant and simulated-ness, oldest first.
 create temp table nights as
-with stats as materialized (from run_stats where kind not in ('draft', 'calibration'))
+with stats as materialized (from run_stats where not is_errand(kind))
 select
     (row_number() over (order by started_at, run_id))::integer as night,
     run_id,
