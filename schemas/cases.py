@@ -10,7 +10,8 @@ from nightcheck.schemas.errors import NightcheckError
 from nightcheck.schemas.faults import with_faults
 from nightcheck.schemas.nodes import Node
 from nightcheck.schemas.rows import Row
-from nightcheck.schemas.suite import MODEL_DRAFTED, Case, CheckSpec, Fixture
+from nightcheck.schemas.suite import MODEL_DRAFTED, Case, CheckSpec
+from nightcheck.schemas.targets import Fixture
 from nightcheck.schemas.text import counted, digest, quoted
 from nightcheck.schemas.tools import Tool
 from nightcheck.schemas.validation import validated

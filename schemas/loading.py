@@ -18,8 +18,9 @@ from nightcheck.schemas.prompts import placeholders, render_prompt
 from nightcheck.schemas.rows import Table
 from nightcheck.schemas.selection import sample_cases
 from nightcheck.schemas.service import recipients_in
-from nightcheck.schemas.suite import TARGET_KINDS, Case, CheckSpec, Suite
+from nightcheck.schemas.suite import Case, CheckSpec, Suite
 from nightcheck.schemas.suite_file import CaseFile, SuiteFile
+from nightcheck.schemas.targets import TARGET_KINDS
 from nightcheck.schemas.validation import validated
 from nightcheck.schemas.variants import Variant, load_variants
 from nightcheck.schemas.yaml_nodes import parse_yaml

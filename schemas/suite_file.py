@@ -16,7 +16,8 @@ from nightcheck.schemas.expectations import Expectation
 from nightcheck.schemas.options import Count, Options
 from nightcheck.schemas.protocol import Protocol
 from nightcheck.schemas.service import Schedule
-from nightcheck.schemas.suite import Fixture, Gate, Price, Target
+from nightcheck.schemas.suite import Gate, Price
+from nightcheck.schemas.targets import Fixture, Target
 from nightcheck.schemas.tools import Fault, Tool
 
 

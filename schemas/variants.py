@@ -9,8 +9,9 @@ from nightcheck.schemas.encoding import read_text
 from nightcheck.schemas.errors import NightcheckError, Place
 from nightcheck.schemas.nodes import Node
 from nightcheck.schemas.prompts import prompt_variables
-from nightcheck.schemas.suite import DEFAULT_VARIANT, ModelTarget, Target
+from nightcheck.schemas.suite import DEFAULT_VARIANT
 from nightcheck.schemas.suite_file import SuiteFile
+from nightcheck.schemas.targets import ModelTarget, Target
 from nightcheck.schemas.validation import validated
 
 _DOCUMENTS = re.compile(r"\{\{\s*documents\s*\}\}")

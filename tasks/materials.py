@@ -4,7 +4,7 @@ import json
 import platform
 from importlib.metadata import version
 
-from nightcheck.schemas.suite import Target
+from nightcheck.schemas.targets import Target
 
 _PACKAGES = {"model": ["anthropic"], "skill": ["claude-agent-sdk"]}
 

@@ -11,15 +11,8 @@ from nightcheck.schemas.errors import NightcheckError, Place, suggest
 from nightcheck.schemas.loading import load_suite
 from nightcheck.schemas.records import TrialKey
 from nightcheck.schemas.selection import select_cases
-from nightcheck.schemas.suite import (
-    DEFAULT_VARIANT,
-    Case,
-    CheckSpec,
-    Fixture,
-    Suite,
-    Target,
-    unreviewed_note,
-)
+from nightcheck.schemas.suite import DEFAULT_VARIANT, Case, CheckSpec, Suite, unreviewed_note
+from nightcheck.schemas.targets import Fixture, Target
 from nightcheck.schemas.text import sentence
 from nightcheck.tasks.checks import build_check, identity
 from nightcheck.tasks.checks.base import Check, Surroundings

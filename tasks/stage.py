@@ -7,7 +7,8 @@ from collections.abc import Callable, Coroutine, Mapping
 from typing import TYPE_CHECKING, Any
 
 from nightcheck.schemas.records import Event, Outcome, Problem, Role, Verdict, now
-from nightcheck.schemas.suite import Case, TargetBase
+from nightcheck.schemas.suite import Case
+from nightcheck.schemas.targets import TargetBase
 from nightcheck.schemas.text import as_text
 from nightcheck.tasks.clock import Clock
 from nightcheck.tasks.files.workdir import Workdir

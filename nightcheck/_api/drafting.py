@@ -10,7 +10,8 @@ from nightcheck._api.audience import Audience
 from nightcheck.flows.errand import Errand
 from nightcheck.schemas.errors import short_path
 from nightcheck.schemas.loading import load_suite
-from nightcheck.schemas.suite import HELPER_MODEL, Case
+from nightcheck.schemas.suite import Case
+from nightcheck.schemas.targets import HELPER_MODEL
 from nightcheck.schemas.text import counted, quoted
 from nightcheck.tasks.judging.case_table import CaseTable
 from nightcheck.tasks.judging.drafting.drafter import Draft, Drafter

@@ -10,7 +10,8 @@ from nightcheck.flows.errand import Errand
 from nightcheck.schemas.errors import NightcheckError, Place
 from nightcheck.schemas.loading import load_suite
 from nightcheck.schemas.records import Run
-from nightcheck.schemas.suite import HELPER_MODEL, Gate, Suite
+from nightcheck.schemas.suite import Gate, Suite
+from nightcheck.schemas.targets import HELPER_MODEL
 from nightcheck.tasks.model.asking import NoAnswerError
 from nightcheck.tasks.report.guesses import Guesses, questions
 from nightcheck.tasks.report.source import open_run

@@ -1,7 +1,8 @@
 from collections.abc import Iterator
 
 from nightcheck.schemas.records import Layer
-from nightcheck.schemas.suite import HELPER_MODEL, Case
+from nightcheck.schemas.suite import Case
+from nightcheck.schemas.targets import HELPER_MODEL
 from nightcheck.schemas.text import as_text
 from nightcheck.tasks.checks.base import DocumentCheck, Finding
 from nightcheck.tasks.checks.evidence import AwaitsJudgeError, Evidence

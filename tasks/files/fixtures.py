@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nightcheck.schemas.errors import NightcheckError, Place, suggest
-from nightcheck.schemas.suite import Fixture
+from nightcheck.schemas.targets import Fixture
 from nightcheck.schemas.text import shorten
 from nightcheck.tasks.files.tree import Tree
 

@@ -10,7 +10,7 @@ from jsonschema import ValidationError
 from jsonschema.protocols import Validator
 
 from nightcheck.schemas.errors import NightcheckError
-from nightcheck.schemas.suite import SkillTarget
+from nightcheck.schemas.targets import SkillTarget
 from nightcheck.tasks.checks.schema import Schema, load_validator
 from nightcheck.tasks.mutation.outline import Outline, Parts, edited
 from nightcheck.tasks.plan import Plan

@@ -2,15 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from nightcheck.schemas.suite import (
-    Case,
-    CommandTarget,
-    ModelTarget,
-    PythonTarget,
-    SkillTarget,
-    Suite,
-    Target,
-)
+from nightcheck.schemas.suite import Case, Suite
+from nightcheck.schemas.targets import CommandTarget, ModelTarget, PythonTarget, SkillTarget, Target
 from nightcheck.tasks.targets.base import Runner
 from nightcheck.tasks.targets.command import CommandRunner
 from nightcheck.tasks.targets.model import ModelRunner

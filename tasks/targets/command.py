@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from nightcheck.schemas.records import Verdict
-from nightcheck.schemas.suite import CommandTarget
+from nightcheck.schemas.targets import CommandTarget
 from nightcheck.schemas.text import digest, shorten
 from nightcheck.tasks.processes import beside_suite, run_process, without_credentials
 from nightcheck.tasks.stage import EndedError, Stage

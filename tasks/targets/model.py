@@ -5,7 +5,8 @@ from functools import lru_cache
 from typing import Any
 
 from nightcheck.schemas.records import Verdict
-from nightcheck.schemas.suite import Case, ModelTarget
+from nightcheck.schemas.suite import Case
+from nightcheck.schemas.targets import ModelTarget
 from nightcheck.schemas.text import as_text, digest
 from nightcheck.tasks.checks.options import Regex
 from nightcheck.tasks.model.reply import Reply

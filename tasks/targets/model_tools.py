@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Mapping
 from typing import Any
 
-from nightcheck.schemas.suite import ModelTarget
+from nightcheck.schemas.targets import ModelTarget
 from nightcheck.tasks.stage import Stage
 from nightcheck.tasks.tools.calling import BadCallError, call_tool
 from nightcheck.tasks.tools.stand_in import StandIn

@@ -3,7 +3,8 @@
 from typing import Any
 
 from nightcheck.schemas.prompts import fill_system, fixed_start, render_prompt
-from nightcheck.schemas.suite import Case, ModelTarget
+from nightcheck.schemas.suite import Case
+from nightcheck.schemas.targets import ModelTarget
 
 # A shorter start of the prompt is not worth a block of its own.
 SHORTEST_CACHED_START = 1000

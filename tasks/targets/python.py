@@ -6,7 +6,7 @@ import traceback
 from contextlib import suppress
 from pathlib import Path
 
-from nightcheck.schemas.suite import PythonTarget
+from nightcheck.schemas.targets import PythonTarget
 from nightcheck.schemas.text import as_text, digest
 from nightcheck.tasks.stage import Stage
 from nightcheck.tasks.targets.base import Runner

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from claude_agent_sdk import ClaudeSDKClient, ClaudeSDKError, ResultMessage
 
 from nightcheck.schemas.records import Verdict
-from nightcheck.schemas.suite import SkillTarget
+from nightcheck.schemas.targets import SkillTarget
 from nightcheck.schemas.text import counted
 from nightcheck.tasks.stage import EndedError, Stage
 from nightcheck.tasks.targets.skill.options import claude_options

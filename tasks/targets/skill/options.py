@@ -4,7 +4,7 @@ import json
 
 from claude_agent_sdk import ClaudeAgentOptions
 
-from nightcheck.schemas.suite import SkillTarget
+from nightcheck.schemas.targets import SkillTarget
 from nightcheck.tasks.stage import Stage
 from nightcheck.tasks.targets.skill.declared_tools import tool_server
 from nightcheck.tasks.targets.skill.hooks import file_hooks

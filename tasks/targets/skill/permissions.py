@@ -12,7 +12,7 @@ from claude_agent_sdk import (
     ToolPermissionContext,
 )
 
-from nightcheck.schemas.suite import Permissions
+from nightcheck.schemas.targets import Permissions
 from nightcheck.tasks.stage import Stage
 from nightcheck.tasks.targets.skill.interview import interview
 from nightcheck.tasks.targets.skill.quarters import Quarters

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from nightcheck.schemas.prompts import render_prompt
 from nightcheck.schemas.records import Problem, Verdict
-from nightcheck.schemas.suite import Case, SkillTarget, Suite
+from nightcheck.schemas.suite import Case, Suite
+from nightcheck.schemas.targets import SkillTarget
 from nightcheck.schemas.text import digest
 from nightcheck.tasks.stage import EndedError, Stage
 from nightcheck.tasks.targets.base import Runner

@@ -1,0 +1,186 @@
+"""What a suite runs: each kind of target, with its fixture and its simulated user."""
+
+import posixpath
+import shlex
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BeforeValidator,
+    Discriminator,
+    Field,
+    Tag,
+    field_validator,
+    model_validator,
+)
+
+from nightcheck.schemas.options import Count, Options
+from nightcheck.schemas.text import as_text
+
+# The judge, the simulated user and the drafter, unless the suite names another.
+HELPER_MODEL = "claude-haiku-5-5"
+
+
+class Fixture(Options):
+    """The files that each trial starts with."""
+
+    path: str | None = None
+    """A folder; with `git`, one within the repository."""
+    git: str | None = None
+    """A repository, as a folder or a URL."""
+    ref: str = Field(default="HEAD", coerce_numbers_to_str=True)
+    """A branch, tag or commit."""
+    exclude: tuple[str, ...] = ()
+    """What to leave out, as in a .gitignore file."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_folder(cls, written: object) -> object:
+        return {"path": written} if isinstance(written, str) else written
+
+    @model_validator(mode="after")
+    def _names_a_source(self) -> Self:
+        if not self.git and (not self.path or "ref" in self.model_fields_set):
+            raise ValueError('Give a folder as "path", or a repository as "git" with its "ref".')
+        return self
+
+
+class User(Options):
+    """A simulated user, who answers from the case's `knowledge`."""
+
+    model: str = HELPER_MODEL
+    max_questions: Count = 20
+    """One more than this fails the trial."""
+    until: str | None = None
+    """A model target talks in plain text, until a reply matches this regular expression."""
+
+
+class TargetBase(Options):
+    model: str | None = None
+    """What runs are labelled with, where the target chooses its own model."""
+    fixture: Fixture | str | None = None
+    """The fixture of the cases that name none."""
+    user: User | None = None
+    max_tool_calls: Count = 100
+    """One more call of the suite's tools than this fails the trial."""
+    output_file: str | None = None
+    """The output is this file of the workdir."""
+    timeout: float = Field(default=600, gt=0)
+    """Seconds for one trial, without queueing and back-off."""
+
+    @model_validator(mode="after")
+    def _only_a_model_talks_in_plain_text(self) -> Self:
+        if self.user and self.user.until and not isinstance(self, ModelTarget):
+            raise ValueError('Only a model target takes "user.until". Remove it.')
+        return self
+
+    @field_validator("output_file")
+    @classmethod
+    def _within_the_workdir(cls, written: str | None) -> str | None:
+        path = written and posixpath.normpath(written)
+        if path and path.split("/")[0] in ("", ".."):
+            raise ValueError("Give a path within the workdir, such as report.json.")
+        return path
+
+
+class ModelTarget(TargetBase):
+    """A prompt, sent to the Messages API."""
+
+    kind: Literal["model"] = "model"
+    model: str
+    """The model's id."""
+    system: str | None = None
+    """The system prompt. `{{ name }}` is filled in only where it names a column of the cases."""
+    system_file: str | None = None
+    """A file that holds the system prompt."""
+    prompt: str = "{{ input }}"
+    """The user message, as a Jinja template over `input` and the case's other columns."""
+    cache: Literal["5m", "1h", "off"] = "5m"
+    """How long the provider keeps the fixed prefix."""
+    max_tokens: Count = 4096
+    max_turns: Count = 50
+    """The most calls in one conversation."""
+    params: dict[str, Any] = {}
+    """Further request fields, passed to the API as they are."""
+
+    @field_validator("params")
+    @classmethod
+    def _leaves_the_case_alone(cls, params: dict[str, Any]) -> dict[str, Any]:
+        for key, instead in (("model", "model"), ("messages", "prompt")):
+            if key in params:
+                raise ValueError(f'"{key}" cannot be passed here. Use the target\'s "{instead}".')
+        return params
+
+    @field_validator("output_file")
+    @classmethod
+    def _writes_no_files(cls, written: str | None) -> None:
+        if written:
+            raise ValueError("A model target writes no files: its output is its reply.")
+
+
+class Permissions(Options):
+    """Rules as Claude Code writes them, such as `Bash(pytest:*)`. All else is denied."""
+
+    allow: tuple[str, ...] = ()
+    ask: tuple[str, ...] = ()
+    """These need a person's approval."""
+    deny: tuple[str, ...] = ()
+
+
+class SkillTarget(TargetBase):
+    """A skill, run by Claude Code in a fresh copy of the fixture."""
+
+    kind: Literal["skill"]
+    skill: str | None = None
+    """A folder with SKILL.md, or a plugin's folder. With none, plain Claude Code runs."""
+    model: str | None = None
+    """The model's id. By default, Claude Code's own choice."""
+    prompt: str = "{{ input }}"
+    """The request, as a Jinja template over `input` and the case's other columns."""
+    permissions: Permissions = Permissions()
+    max_turns: Count = 100
+    must_load: bool = True
+    """Fail a trial in which the skill was never loaded."""
+    pass_env: tuple[str, ...] = ()
+    """Environment variables that the skill may see, beyond the basic ones."""
+    timeout: float = Field(default=1800, gt=0)
+    """Seconds for one trial, without queueing and back-off."""
+
+
+def _as_argv(written: object) -> object:
+    if isinstance(written, list):
+        return [as_text(argument) for argument in written]
+    return shlex.split(written) if isinstance(written, str) else written
+
+
+class PythonTarget(TargetBase):
+    """A function of your own, which is given the trial and returns the output."""
+
+    kind: Literal["python"]
+    call: str
+    """`module:function`, sync or async, found beside the suite."""
+
+
+class CommandTarget(TargetBase):
+    """A program, which reads the case on stdin and prints the output."""
+
+    kind: Literal["command"]
+    run: Annotated[tuple[str, ...], BeforeValidator(_as_argv), Field(min_length=1)]
+    """The program and its arguments. One that names a file beside the suite means that file."""
+
+
+TARGET_KINDS = ("model", "skill", "python", "command")
+
+
+def _kind_of(target: Any) -> str:
+    """In brackets, or an error's path could not tell it from the key of the same name."""
+    kind = target.get("kind") if isinstance(target, dict) else None
+    return f"<{kind or 'model'}>"
+
+
+Target = Annotated[
+    Annotated[ModelTarget, Tag("<model>")]
+    | Annotated[SkillTarget, Tag("<skill>")]
+    | Annotated[PythonTarget, Tag("<python>")]
+    | Annotated[CommandTarget, Tag("<command>")],
+    Discriminator(_kind_of),
+]
