@@ -4,9 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pydantic import (
-    Field,
-)
+from pydantic import Field
 
 from nightcheck.schemas.errors import Place
 from nightcheck.schemas.expectations import Expectation

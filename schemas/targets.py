@@ -4,14 +4,7 @@ import posixpath
 import shlex
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    BeforeValidator,
-    Discriminator,
-    Field,
-    Tag,
-    field_validator,
-    model_validator,
-)
+from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator, model_validator
 
 from nightcheck.schemas.options import Count, Options
 from nightcheck.schemas.text import as_text
