@@ -141,7 +141,7 @@ class Post:
         ]
         await self._skip(client, stale)
         if run := next((run for run in due if run not in stale), None):
-            claim = await client.set_flow_run_state(run.id, Pending())
+            claim: Any = await client.set_flow_run_state(run.id, Pending())
             if claim.state and claim.state.is_pending():
                 await self._run(client, await client.read_flow_run(run.id))
 
