@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from nightcheck.schemas.records import RunStatus
 from nightcheck.tasks.report.source import Source
+from nightcheck.warehouse.differences import differences
 from nightcheck.warehouse.query import Row
 
 EARLIER_RUNS = 30
@@ -31,15 +32,6 @@ join (from case_stats where run_id = $previous) as old using (case_id)
 where new.case_hash is not distinct from old.case_hash and shift is not null
 order by abs(shift) desc, shift, case_id
 """
-_OF_THE_TARGET = {
-    "model": "model",
-    "prompt_hash": "prompt",
-    "skill_hash": "skill",
-    "protocol_hash": "protocol",
-    "environment": "environment",
-}
-# These follow from the cases that were chosen, so they differ in any filtered run.
-_OF_THE_CASES = {"cases_hash": "cases", "fixtures_hash": "fixture", "checks_hash": "checks"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,7 +70,7 @@ def read_changes(source: Source, nights: list[Row]) -> Changes | None:
     previous, this = nights[-2:]
     shared = source.ask(_SHARED_CASES, previous=previous["run_id"])
     costs = previous["cost_per_trial"], this["cost_per_trial"]
-    differs = _differences(previous, this)
+    differs = differences(this, previous)
     return Changes(
         previous=previous,
         shared_cases=len(shared),
@@ -88,22 +80,6 @@ def read_changes(source: Source, nights: list[Row]) -> Changes | None:
         compared=list(differs),
         differing=[name for name in differs if differs[name]],
     )
-
-
-def _differences(previous: Row, this: Row) -> dict[str, bool]:
-    """Whether each part differs. An imported run records few, and the others are left out."""
-    parts = _OF_THE_TARGET | (_OF_THE_CASES if this["whole"] else {})
-    both_ours = previous["settings"] and this["settings"]
-    recorded = any if both_ours else all
-    differs = {
-        name: previous[column] != this[column]
-        for column, name in parts.items()
-        if recorded((previous[column], this[column]))
-    }
-    # The settings hold these too, and one change should be named once.
-    if both_ours and not any(map(differs.get, ("model", "prompt", "skill", "fixture"))):
-        differs["settings"] = previous["settings"] != this["settings"]
-    return differs
 
 
 def _rate(cases: list[Row], when: str) -> float:

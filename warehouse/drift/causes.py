@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Mapping
-from typing import Any
 
 from nightcheck.schemas.records import Alert, Run
+from nightcheck.warehouse.differences import PARTS, differences
 from nightcheck.warehouse.drift import wording
 from nightcheck.warehouse.drift.statistics import sql
 from nightcheck.warehouse.query import Connection
@@ -13,18 +13,6 @@ MOST_CASES = 10
 EXAMPLE_LENGTH = 500
 # A change can take a night or two to show, by when the latest of the baseline has it too.
 LATEST_RUNS = 3
-
-_RECORDED = {
-    "model": "model",
-    "prompt": "prompt_hash",
-    "skill": "skill_hash",
-    "cases": "cases_hash",
-    "fixture": "fixtures_hash",
-    "checks": "checks_hash",
-    "protocol": "protocol_hash",
-    "environment": "environment",
-}
-_RECORDED_APART = {"model", "prompt", "system_file", "skill", "fixture"}
 
 
 def explain(
@@ -56,24 +44,6 @@ def explain(
         alert.moved_cases.append(row["case_id"])
     for alert, earlier in alerts:
         run, latest = runs[alert.run_id], [runs[each] for each in earlier[-LATEST_RUNS:]]
-        differing = {name for other in latest for name in _differences(run, other)}
-        alert.changed = [name for name in (*_RECORDED, "settings") if name in differing]
+        compared = [differences(vars(run), vars(other)) for other in latest]
+        alert.changed = [name for name in PARTS if any(each.get(name) for each in compared)]
         alert.message += f" {wording.causes(alert, [run, *latest])}"
-
-
-def _differences(run: Run, other: Run) -> list[str]:
-    # An imported run records little, and what it leaves out has not thereby changed.
-    both_ours = run.settings and other.settings
-    ours, theirs = _materials(run), _materials(other)
-    return [
-        name
-        for name in ours
-        if ours[name] != theirs[name] and (both_ours or (ours[name] and theirs[name]))
-    ]
-
-
-def _materials(run: Run) -> dict[str, Any]:
-    settings = json.loads(run.settings or "{}")
-    return {name: getattr(run, field) for name, field in _RECORDED.items()} | {
-        "settings": {key: value for key, value in settings.items() if key not in _RECORDED_APART}
-    }
