@@ -41,7 +41,7 @@ async def run_process(
 
     `if_cancelled` is then given its stdout and stderr so far.
     """
-    if not can_start(argv[0], cwd=cwd, env=env):
+    if not _can_start(argv[0], cwd=cwd, env=env):
         raise FileNotFoundError(errno.ENOENT, "No such program", argv[0])
     process = await start_process(argv, cwd=cwd, env=env)
     out, err = bytearray(), bytearray()
@@ -60,7 +60,7 @@ async def run_process(
         await end_process(process)
 
 
-def can_start(program: str, *, cwd: Path, env: Mapping[str, str]) -> bool:
+def _can_start(program: str, *, cwd: Path, env: Mapping[str, str]) -> bool:
     located = str(Path(cwd, program)) if os.sep in program else program
     return shutil.which(located, path=env.get("PATH", os.defpath)) is not None
 

@@ -13,10 +13,7 @@ from nightcheck.tasks.checks.base import Check, Finding, Surroundings
 from nightcheck.tasks.checks.evidence import Evidence
 from nightcheck.tasks.processes import (
     beside_suite,
-    can_start,
-    end_process,
-    read_capped,
-    start_process,
+    run_process,
     without_credentials,
 )
 from nightcheck.tasks.user_code import call_in_thread
@@ -59,24 +56,27 @@ class Command(Check):
             yield finding
 
     async def _run_in(self, folder: Path) -> Finding | None:
-        env, shown = _environment(folder), shlex.join(self.run)
-        if not can_start(self._argv[0], cwd=folder, env=env):
+        shown = shlex.join(self.run)
+        printed: list[bytes] = []
+        work = run_process(
+            self._argv,
+            cwd=folder,
+            env=_environment(folder),
+            if_cancelled=lambda *streams: printed.extend(streams),
+        )
+        try:
+            done = await asyncio.wait_for(work, self.timeout)
+        except FileNotFoundError:
             message = f'`{shown}` cannot be started: there is no executable "{self.run[0]}".'
             return Finding(message, Status.ERROR)
-        # Not `run_process`, which has no output to show once it is cancelled.
-        process = await start_process(self._argv, cwd=folder, env=env)
-        output = asyncio.gather(read_capped(process.stdout), read_capped(process.stderr))
-        if process.stdin:
-            process.stdin.close()
-        try:
-            code = await asyncio.wait_for(process.wait(), self.timeout)
-            fault = f"exited with {code}" if code else None
         except TimeoutError:
             fault = f"did not end within {self.timeout:g} s"
-        finally:
-            await end_process(process)
-        ends = filter(None, map(_end_of, await output))
-        return Finding("\n".join((f"`{shown}` {fault}.", *ends))) if fault else None
+        else:
+            if not done.returncode:
+                return None
+            fault, printed = f"exited with {done.returncode}", [done.stdout, done.stderr]
+        ends = filter(None, map(_end_of, printed))
+        return Finding("\n".join((f"`{shown}` {fault}.", *ends)))
 
 
 def _environment(folder: Path) -> dict[str, str]:
