@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
 from typing import Any, TypeVar
 from uuid import UUID
 
@@ -56,21 +57,31 @@ class PrefectSteps(Steps):
         return results[-1]
 
 
+# Dask sends the flow's function to its workers, so that function must not hold the job itself.
+_work: ContextVar[Callable[[], Awaitable[Result]]] = ContextVar("work")
+
+
+async def _evaluate(suite: str, variant: str, run_id: str) -> State[Any]:
+    result = await _work.get()()
+    await acreate_markdown_artifact(as_markdown(result.summary), key="summary")
+    return _state_of(result)
+
+
 async def run_flow(job: Job, run: Run, api_url: str, steps: PrefectSteps) -> Result:
     results: list[Result] = []
 
-    @flow(
+    async def work() -> Result:
+        run.flow_run_id = flow_run.get_id()
+        results.append(await run_chain(job, run, steps))
+        return results[0]
+
+    _work.set(work)
+    evaluate = flow(
         name="nightcheck",
         flow_run_name=literal(f"{run.suite} {run.variant} {run.run_id}"),
         persist_result=False,
         task_runner=steps.task_runner,
-    )
-    async def evaluate(suite: str, variant: str, run_id: str) -> State[Any]:
-        run.flow_run_id = flow_run.get_id()
-        results.append(await run_chain(job, run, steps))
-        await acreate_markdown_artifact(as_markdown(results[0].summary), key="summary")
-        return _state_of(results[0])
-
+    )(_evaluate)
     with temporary_settings({PREFECT_API_URL: api_url}):
         state = await evaluate(run.suite, run.variant, run.run_id, return_state=True)
         # What is still queued at exit would be retried for a minute against a server that is gone.
