@@ -58,7 +58,8 @@ def test_a_command_loads_no_heavy_library_that_it_can_do_without(simulate, argum
     run_directly(write_suite())
     command = [sys.executable, "-X", "importtime", "-m", "nightcheck", *arguments]
     timings = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    assert {line.rpartition("|")[2].strip() for line in timings.splitlines()} & HEAVY == allowed
+    loaded = {line.rpartition("|")[2].strip().split(".")[0] for line in timings.splitlines()}
+    assert loaded & HEAVY == allowed
 
 
 def test_every_public_name_resolves():

@@ -1,3 +1,3 @@
 -- One row for each message and recipient. The files of this table are named after the message.
-select run_id as message_id, about_run as run_id, * exclude (run_id, about_run)
+select about_run as run_id, run_id as message_id, * exclude (run_id, about_run)
 from stored.deliveries
