@@ -18,10 +18,14 @@ _SOURCE = re.compile(r"\b(?:from|join)\s+([\w.]+)", re.IGNORECASE)
 
 
 class Catalog:
-    """Creates views as they are needed, since each costs a listing of its folder."""
+    """Creates views as they are needed, since most queries read few of them."""
 
-    def __init__(self, engine: duckdb.DuckDBPyConnection, home: Home) -> None:
+    def __init__(
+        self, engine: duckdb.DuckDBPyConnection, home: Home, *, portable: bool = False
+    ) -> None:
         self._engine = engine
+        # Binding a view when it is created is slow, but older clients know no other way.
+        self._options = "" if portable else "with (defer_binding)"
         self._pending = _definitions(home)
         engine.execute(f"create schema stored; {_macros()}")
 
@@ -37,7 +41,7 @@ class Catalog:
         for name in names:
             if select := self._pending.get(name):
                 self._define(set(_SOURCE.findall(select)) - {name})
-                self._engine.execute(f"create view {name} as {select}")
+                self._engine.execute(f"create view {name} {self._options} as {select}")
                 del self._pending[name]
 
 
@@ -66,7 +70,7 @@ def _build_database(home: Home) -> bytes:
             use warehouse;
             begin;
         """)
-        Catalog(engine, home).define_all()
+        Catalog(engine, home, portable=True).define_all()
         engine.execute("commit; use memory; detach warehouse")
         return path.read_bytes()
 

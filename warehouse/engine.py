@@ -15,6 +15,8 @@ def open_engine() -> duckdb.DuckDBPyConnection:
     engine = duckdb.connect(
         config={
             "autoinstall_known_extensions": False,
+            # Handing the reads of small local files to other threads takes longer than the reads.
+            "async_threads": 0,
             # The default would spill into the user's working folder.
             "temp_directory": str(Path(tempfile.gettempdir(), f"nightcheck-{uuid.uuid4().hex}")),
         }
