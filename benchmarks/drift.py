@@ -6,7 +6,7 @@ The histories are simulated and seeded. They go through the product's own SQL an
 import argparse
 import statistics
 import tempfile
-import time
+import timeit
 from collections import Counter
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
@@ -26,7 +26,7 @@ from nightcheck.warehouse.drift.verdicts import decide
 from nightcheck.warehouse.engine import open_engine
 from nightcheck.warehouse.home import Home
 from nightcheck.warehouse.journal import Entry
-from nightcheck.warehouse.query import Connection, connect
+from nightcheck.warehouse.query import Connection, connect, query
 from nightcheck.warehouse.runs import store_run
 
 Floats = NDArray[np.float64]
@@ -206,11 +206,9 @@ def store_nights(home: Home, count: int) -> list[Run]:
     return stored
 
 
-def timed(name: str, work: Callable[[], object]) -> None:
-    wall, cpu = time.perf_counter(), time.process_time()
-    work()
-    cpu, wall = time.process_time() - cpu, time.perf_counter() - wall
-    print(f"{name}: {cpu:.2f} s of CPU, {wall:.2f} s of wall time")
+def timed(name: str, work: Callable[[], object], rounds: int) -> None:
+    seconds = timeit.repeat(work, "gc.enable()", repeat=rounds, number=1)
+    print(f"{name}: {statistics.median(seconds):.2f} s, the median of {rounds}")
 
 
 def measure_speed(year: int, backtested: int) -> None:
@@ -222,8 +220,9 @@ def measure_speed(year: int, backtested: int) -> None:
             with connect(home) as connection:
                 replay(connection, runs[year - 1].run_id)
 
-        timed(f"tonight's statistics over {year} stored nights", tonight)
-        timed(f"backtest of {backtested} nights", lambda: backtest(home, runs[backtested - 1]))
+        timed(f"run_stats of {len(runs)} nights", lambda: query(home, "from run_stats"), 5)
+        timed(f"tonight's statistics over {year} stored nights", tonight, 5)
+        timed(f"backtest of {backtested} nights", lambda: backtest(home, runs[backtested - 1]), 1)
 
 
 def main() -> None:

@@ -3,15 +3,18 @@
 Stored alerts are never read, so no verdict depends on which runs someone happened to judge.
 """
 
+from bisect import bisect_left
 from dataclasses import replace
 from itertools import takewhile
+from operator import attrgetter
 
 from nightcheck.warehouse.drift.metrics import CASE_PASS_RATE, STANDING_ALPHA, Comparison, Noise
 from nightcheck.warehouse.drift.slides import add_slides
 from nightcheck.warehouse.drift.statistics import BASELINE_RUNS, Night, compare, load_nights
 from nightcheck.warehouse.query import Connection
 
-LOOKAHEAD = 64
+# A row of alerts this long is seldom chance, and is guessed to last for so many more nights.
+LASTING, LOOKAHEAD = 4, 64
 # How many of the nights before an accepted one may join it, and from how many deviations away.
 INHERITED_RUNS = 13
 SAME_LEVEL = 3.5
@@ -21,7 +24,7 @@ def replay(connection: Connection, run_id: str) -> list[Night]:
     """The run and all before it, each compared with the baseline that it had."""
     nights = load_nights(connection, run_id)
     settled: list[Night] = []
-    sound: list[int] = []
+    sound: list[Night] = []
     known: Noise | None = None
     ends = sorted({night.number for night in nights if night.accepted or night is nights[-1]})
     for end in ends:
@@ -33,50 +36,69 @@ def replay(connection: Connection, run_id: str) -> list[Night]:
 
 
 def _walk(
-    connection: Connection, nights: list[Night], inherited: list[int], known: Noise | None
+    connection: Connection, nights: list[Night], inherited: list[Night], known: Noise | None
 ) -> list[Night]:
     """The nights from one acceptance to the next.
 
-    A query for each night would be slow. So many nights are compared at once, on the guess that
-    they go on as before, and those after the first wrong guess are compared again.
+    A query for each night would be slow. So the verdicts are guessed, all nights are compared at
+    once, and then again those whose baseline a wrong guess had changed.
     """
-    settled: list[Night] = []
+    latest: dict[int, Night] = {}
+    while True:
+        walked, unsure = _walk_by_guesses(nights, inherited, latest)
+        if not unsure:
+            return walked
+        latest |= {night.number: night for night in compare(connection, unsure, known)}
+
+
+def _walk_by_guesses(
+    nights: list[Night], inherited: list[Night], latest: dict[int, Night]
+) -> tuple[list[Night], list[tuple[Night, list[Night]]]]:
+    """The nights as they were last compared, and those that need another baseline, with it."""
+    walked, unsure = [], []
     sound = list(inherited)
     standing = False
-    alerts_in_a_row = 0
-    while ahead := nights[len(settled) : len(settled) + LOOKAHEAD]:
-        expect_alerts = alerts_in_a_row > 1
-        guessed = [] if expect_alerts else [night.number for night in ahead if night.eligible]
-        for night in compare(connection, ahead, sound[-BASELINE_RUNS:] + guessed, known):
-            standing = _carry_standing_alert(night, standing)
-            settled.append(night)
-            if not night.eligible:
-                continue
-            alerted = bool(night.worse)
+    alerts_in_a_row = guessed_alerts = 0
+    for plain in nights:
+        baseline = _baseline(plain, sound)
+        night, standing = _under_standing_alert(latest.get(plain.number, plain), standing)
+        walked.append(night)
+        alerted = bool(night.worse)
+        if plain.number not in latest or night.baseline != [each.run_id for each in baseline]:
+            unsure.append((plain, baseline))
+            if alerts_in_a_row >= LASTING:
+                alerted, guessed_alerts = True, guessed_alerts + 1
+        if night.eligible:
             alerts_in_a_row = alerts_in_a_row + 1 if alerted else 0
             if not alerted:
-                sound.append(night.number)
-            if alerted != expect_alerts:
-                break
-    return settled
+                sound.append(night)
+        if guessed_alerts == LOOKAHEAD:
+            break
+    return walked, unsure
 
 
-def _carry_standing_alert(night: Night, standing: bool) -> bool:
-    """Holds the night to a standing pass-rate alert, and says whether one stands after it."""
+def _baseline(night: Night, sound: list[Night]) -> list[Night]:
+    end = bisect_left(sound, night.moment, key=attrgetter("moment"))
+    return sound[max(end - BASELINE_RUNS, 0) : end]
+
+
+def _under_standing_alert(night: Night, standing: bool) -> tuple[Night, bool]:
+    """The night as a standing pass-rate alert holds it, and whether one stands after it."""
     if not (comparison := night.pass_rate):
-        return standing
+        return night, standing
     if standing:
-        place = night.comparisons.index(comparison)
-        night.comparisons[place] = comparison = replace(comparison, alpha=STANDING_ALPHA)
-    return comparison.worse if night.whole else standing
+        usual, comparison = comparison, replace(comparison, alpha=STANDING_ALPHA)
+        held = [comparison if each is usual else each for each in night.comparisons]
+        night = replace(night, comparisons=held)
+    return night, comparison.worse if night.whole else standing
 
 
-def _new_normal(nights: list[Night]) -> list[int]:
+def _new_normal(nights: list[Night]) -> list[Night]:
     """The last night, and the unbroken row before it that was already at its level."""
     *earlier, accepted = nights
     latest = [night for night in earlier if night.eligible][-INHERITED_RUNS:]
     alike = takewhile(lambda night: _same_level(night, accepted), reversed(latest))
-    return sorted(night.number for night in [*alike, accepted] if night.eligible)
+    return [night for night in [*reversed(list(alike)), accepted] if night.eligible]
 
 
 def _same_level(night: Night, accepted: Night) -> bool:

@@ -1,5 +1,6 @@
 """Runs the SQL that compares nights with their baselines."""
 
+import json
 import math
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -21,6 +22,8 @@ class Night:
 
     number: int
     run_id: str
+    # Its place in time, which runs that started together share.
+    moment: int
     # Whole, complete, and with every planned trial.
     whole: bool
     accepted: bool
@@ -53,29 +56,30 @@ def load_nights(connection: Connection, run_id: str) -> list[Night]:
     connection.query(sql("nights"), {"run_id": run_id})
     connection.query(sql("counts"))
     connection.query(sql("macros"))
-    listing = "select night as number, run_id, whole, accepted, judged, cases from nights"
+    listing = "select night as number, run_id, moment, whole, accepted, judged, cases from nights"
     return [Night(**row) for row in connection.query(f"{listing} order by night")]
 
 
 def compare(
-    connection: Connection, nights: list[Night], sound: list[int], known: Noise | None
+    connection: Connection, pairs: list[tuple[Night, list[Night]]], known: Noise | None
 ) -> list[Night]:
-    """Consecutive nights, each compared with the latest of the `sound` nights before it.
+    """Different nights, each compared with the baseline that it is paired with.
 
     It takes several nights to learn how much nights differ. Where that is `known` from before an
     acceptance, a shorter baseline will do.
     """
-    span = {"first": nights[0].number, "last": nights[-1].number}
-    connection.query(sql("baselines"), {**span, "sound": sound, "size": BASELINE_RUNS})
-    connection.query(sql("pools"))
-    members = dict(connection.table(sql("baseline_ids"))[1])
+    baselines = [
+        {"night": night.number, "members": [member.number for member in baseline]}
+        for night, baseline in pairs
+    ]
+    connection.query(sql("pools"), {"baselines": json.dumps(baselines)})
     compared = {
-        night.number: replace(night, baseline=members.get(night.number, []), comparisons=[])
-        for night in nights
+        night.number: replace(night, baseline=[each.run_id for each in baseline], comparisons=[])
+        for night, baseline in pairs
     }
 
     def enough(row: Row) -> bool:
-        least = min(LEAST_RUNS, len(members[row["night"]])) if known else LEAST_RUNS
+        least = min(LEAST_RUNS, len(compared[row["night"]].baseline)) if known else LEAST_RUNS
         return bool(row["runs"] >= least)
 
     for row in filter(enough, figures(connection, "pass_rate", {})):

@@ -7,6 +7,7 @@ from scipy import stats
 from nightcheck.warehouse.drift import replay as replay_module
 from nightcheck.warehouse.drift.metrics import pass_rate_p
 from nightcheck.warehouse.drift.replay import replay
+from nightcheck.warehouse.drift.statistics import compare
 from nightcheck.warehouse.drift.verdicts import decide
 from nightcheck.warehouse.home import Home
 from nightcheck.warehouse.query import connect
@@ -71,7 +72,10 @@ def test_looking_ahead_gives_what_going_night_by_night_gives(history, monkeypatc
     def p_values(nights):
         return [comparison.p_value for night in nights for comparison in night.comparisons]
 
-    monkeypatch.setattr(replay_module, "LOOKAHEAD", 1)
+    def only_the_first(connection, pairs, known):
+        return compare(connection, pairs[:1], known)
+
+    monkeypatch.setattr(replay_module, "compare", only_the_first)
     assert p_values(history.replay()) == pytest.approx(p_values(history.nights), rel=1e-6, abs=0)
 
 

@@ -1,23 +1,25 @@
 -- The terms of a t prediction test for each figure that a run has once. Such a figure depends on
 -- the mix of cases, so it is compared only between whole runs of nearly the same cases.
-with figures as (
-    select night, batch, metric, figure
-    from nights
-    unpivot (figure for metric in (error_rate, cost_per_trial, cache_hit_rate, latency))
+with pairs as (
+    select
+        members.night, tonight.trials,
+        -- Batches have their own price, caching and pace.
+        earlier.batch = tonight.batch as sent_alike,
+        unnest(map_keys(tonight.levels)) as metric,
+        unnest(map_values(tonight.levels)) as observed,
+        unnest(map_values(earlier.levels)) as figure
+    from members
+    join nights as tonight using (night)
+    join nights as earlier on earlier.night = member
+    where tonight.whole and overlap >= $overlap
 )
 select
-    members.night, tonight.metric, nights.trials,
-    count(*) as runs,
-    avg(earlier.figure) as baseline,
-    stddev_samp(earlier.figure) as deviation,
-    tonight.figure as observed
-from members
-join nights using (night)
-join figures as tonight using (night)
-join figures as earlier on earlier.night = member and earlier.metric = tonight.metric
-where nights.whole and overlap >= $overlap
-    -- Batches have their own price, caching and pace.
-    and (tonight.metric = 'error_rate' or earlier.batch = tonight.batch)
+    night, metric, trials, observed,
+    count(figure) as runs,
+    avg(figure) as baseline,
+    stddev_samp(figure) as deviation
+from pairs
+where observed is not null and (sent_alike or metric = 'error_rate')
 group by all
 having runs > 1
-order by members.night, tonight.metric
+order by night, metric

@@ -4,17 +4,19 @@ with stats as materialized (from run_stats where not is_errand(kind))
 select
     (row_number() over (order by started_at, run_id))::integer as night,
     run_id,
-    started_at,
+    (rank() over (order by started_at))::integer as moment,
     whole and status = 'complete' and trials >= planned_trials as whole,
     run_id in (select run_id from stored.acceptances) as accepted,
     batch,
     cases,
     trials,
     passed + failed as judged,
-    error_rate,
-    cost_per_trial,
-    cache_hit_rate,
-    median_seconds as latency
+    map {
+        'error_rate': error_rate,
+        'cost_per_trial': cost_per_trial,
+        'cache_hit_rate': cache_hit_rate,
+        'latency': median_seconds
+    } as levels
 from stats
 semi join (from stats where run_id = $run_id) as latest
     on stats.suite = latest.suite

@@ -1,36 +1,49 @@
--- Each case of a night, beside the same case in each member of its baseline.
-create or replace temp view pairs as
-select
-    baselines.night, member, tonight.case_key,
-    earlier.passed as member_passed, earlier.judged as member_judged,
-    tonight.passed, tonight.judged
-from baselines
-join counts as earlier on earlier.night = member
-join counts as tonight on tonight.night = baselines.night and tonight.case_key = earlier.case_key;
+-- $baselines is a JSON list of nights, each with the nights of its baseline.
+create or replace temp table baselines as
+select night, unnest(members) as member
+from (
+    select unnest(
+        from_json($baselines, '[{"night": "integer", "members": "integer[]"}]'), recursive := true
+    )
+);
 
--- The same, with the members pooled.
-create or replace temp table pools as
+-- Each case of a night, beside the same case in all members of its baseline together.
+create or replace temp table shared_cases as
+with pooled as (
+    select
+        baselines.night, case_key,
+        count(*) filter (judged > 0) as runs,
+        sum(passed)::double as pool_passed,
+        sum(judged)::double as pool_judged
+    from baselines
+    join counts on counts.night = member
+    group by baselines.night, case_key
+)
 select
-    night, case_key, passed::double as passed, judged::double as judged,
-    count(*) as runs,
-    sum(member_passed)::double as pool_passed,
-    sum(member_judged)::double as pool_judged
-from pairs
-where judged > 0 and member_judged > 0
-group by night, case_key, passed, judged;
+    pooled.*, passed::double as passed, judged::double as judged,
+    -- Both are null where tonight or the baseline has no verdict on the case.
+    if(judged > 0, pool_passed / nullif(pool_judged, 0), null) as pool_rate,
+    pool_rate * (1 - pool_rate) / greatest(pool_judged - 1, 1) as pool_spread,
+    cell(night, case_key) as cell
+from pooled
+join counts using (night, case_key);
+
+create or replace temp view pools as from shared_cases where pool_rate is not null;
 
 -- Each baseline night against the rest of its baseline, and how much of tonight's mix it shares.
+-- A year has a million of these rows, so `surplus` and `spread` are taken apart here.
 create or replace temp table members as
 with shared as (
     select
-        night, member,
+        baselines.night, member,
         count(*) as cases,
-        sum(surplus(member_passed, member_judged, pool_passed, pool_judged)) as surplus,
-        sum(spread(member_judged, pool_passed, pool_judged)) as variance,
-        bool_or(member_judged > 0 and pool_judged is not null) as comparable
-    from pairs
-    left join pools using (night, case_key)
-    group by night, member
+        sum(own.passed - own.judged * pool_rate) as surplus,
+        sum(own.judged * (pool_judged - own.judged) * pool_spread) as variance,
+        bool_or(own.judged > 0 and pool_rate is not null) as comparable
+    from baselines
+    join counts as own on own.night = member
+    join shared_cases on shared_cases.cell = cell(baselines.night, own.case_key)
+    group by baselines.night, member
 )
 select
     shared.night, member, comparable,
