@@ -3,6 +3,7 @@
 import re
 import tempfile
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 import duckdb
@@ -79,13 +80,19 @@ def _seed_tables(home: Home) -> None:
     """DuckDB refuses a pattern that matches no file, so each pattern gets an empty one."""
     seeds = [table.file(home, prefix) for table in TABLES for prefix in (NAMED, HASHED)]
     if missing := [seed for seed in seeds if not seed.exists()]:
-        with open_engine() as engine:
-            for seed in missing:
-                seed.parent.mkdir(parents=True, exist_ok=True)
-                with replacing(seed) as draft:
-                    engine.execute(
-                        f"copy (select '' as run_id limit 0) to {literal(draft)} (format parquet)"
-                    )
+        empty = _empty_parquet()
+        for seed in missing:
+            seed.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(seed) as draft:
+                draft.write_bytes(empty)
+
+
+@cache
+def _empty_parquet() -> bytes:
+    with tempfile.TemporaryDirectory() as folder, open_engine() as engine:
+        path = Path(folder, "empty.parquet")
+        engine.execute(f"copy (select '' as run_id limit 0) to {literal(path)}")
+        return path.read_bytes()
 
 
 def _definitions(home: Home) -> dict[str, str]:

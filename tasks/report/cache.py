@@ -22,7 +22,6 @@ select
     count(*) filter (cache_write_tokens > 0 and cache_read_tokens = 0) as writes,
     count(distinct prefix_hash) filter (cache_write_tokens > 0 and cache_read_tokens = 0)
         as prefixes_written,
-    coalesce(sum(cache_read_tokens) / sum(prompt), 0) as hit_rate,
     coalesce(avg(prompt), 0)::bigint as prompt,
     coalesce(avg(cache_read_tokens) filter (cache_read_tokens > 0), 0)::bigint as read_on_hit,
     coalesce(avg(prompt) filter (cache_read_tokens > 0), 0)::bigint as prompt_on_hit,
@@ -44,17 +43,18 @@ class _CacheUse:
     misses: int
     writes: int
     prefixes_written: int
-    hit_rate: float
     prompt: int
     read_on_hit: int
     prompt_on_hit: int
     ever_cached: bool
 
 
-def diagnose_cache(source: Source) -> str | None:
+def diagnose_cache(source: Source, hit_rate: float | None) -> str | None:
     """The reasons for a low hit rate. None if it is not low, or the calls show no reason."""
+    if hit_rate is None or hit_rate >= LOW_HIT_RATE:
+        return None
     use = _CacheUse(**source.ask(_USE)[0])
-    if use.calls < 2 or use.hit_rate >= LOW_HIT_RATE:
+    if use.calls < 2:
         return None
     if not use.marked:
         # Usage that came without its requests tells nothing about marks.

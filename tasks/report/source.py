@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from nightcheck.schemas.errors import NightcheckError, short_path
 from nightcheck.warehouse.home import Home
 from nightcheck.warehouse.query import Connection, Row, connect
-from nightcheck.warehouse.runs import find_run
 
 
 class Source:
@@ -13,7 +13,9 @@ class Source:
         self.home = home
         self.connection = connection
         self._run_id = run_id
-        [self.run] = self.ask("select * from runs where run_id = $run_id")
+        if not (rows := self.ask("select * from runs where run_id = $run_id")):
+            raise NightcheckError(f'There is no run "{run_id}" in {short_path(home.path)}.')
+        [self.run] = rows
 
     def ask(self, sql: str, **params: object) -> list[Row]:
         """The rows of a query in which `$run_id` is this run."""
@@ -22,6 +24,5 @@ class Source:
 
 @contextmanager
 def open_run(home: Home, run_id: str) -> Iterator[Source]:
-    run = find_run(home, run_id)
     with connect(home) as connection:
-        yield Source(home, connection, run.run_id)
+        yield Source(home, connection, run_id)

@@ -78,15 +78,17 @@ def read_summary(source: Source) -> Summary:
     [stats] = source.ask("select * from run_stats where run_id = $run_id")
     [counts] = source.ask(_CASE_COUNTS, gate=gate.case_pass_rate)
     gate_misses, exit_code = apply_gate(gate, stats, counts["below_gate"] or [])
-    causes = root_causes(source)
+    causes = root_causes(source) if stats["passed"] < stats["trials"] else []
+    worst = worst_cases(source, WORST_CASES) if stats["failed"] else []
     [unanswered] = source.ask(_UNANSWERED, unreachable=UNREACHABLE, unbilled=UNBILLED)
+    unpriced = source.ask(_UNPRICED) if stats["cost_usd"] is None else []
     nights = read_nights(source)
     return Summary(
         run=source.run,
         stats=stats,
         cases=counts["cases"],
         failing_cases=counts["failing_cases"],
-        worst=[case for case in worst_cases(source, WORST_CASES) if case.failed],
+        worst=[case for case in worst if case.failed],
         failure_causes=[cause for cause in causes if cause.verdict == Verdict.FAIL],
         error_causes=[cause for cause in causes if cause.verdict == Verdict.ERROR],
         alerts=[Alert(**row) for row in source.ask(_ALERTS)],
@@ -95,8 +97,8 @@ def read_summary(source: Source) -> Summary:
         changes=read_changes(source, nights),
         gate_misses=gate_misses,
         exit_code=exit_code,
-        cache_diagnosis=diagnose_cache(source),
+        cache_diagnosis=diagnose_cache(source, stats["cache_hit_rate"]),
         unanswered_calls=unanswered["calls"],
         rescues=read_rescues(source),
-        unpriced_models=[row["model"] for row in source.ask(_UNPRICED)],
+        unpriced_models=[row["model"] for row in unpriced],
     )
