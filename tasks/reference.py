@@ -56,9 +56,7 @@ def _forms_of(check: type[Check], definitions: dict[str, Any]) -> dict[str, Any]
     definition = definitions[check.__name__]
     forms = [{"$ref": f"#/$defs/{check.__name__}"}]
     if check.shorthand:
-        forms.append(short := definition["properties"][check.shorthand])
-        # A list of one may be written as that one.
-        forms += [short["items"]] if short.get("type") == "array" else []
+        forms.append(definition["properties"][check.shorthand])
     return {"description": definition["description"], "anyOf": forms}
 
 

@@ -1,8 +1,8 @@
 import posixpath
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import Field, field_validator
 
 from nightcheck.schemas.options import Options
 from nightcheck.schemas.records import Layer, Status
@@ -11,7 +11,7 @@ from nightcheck.tasks.checks.base import DocumentCheck, Finding
 from nightcheck.tasks.checks.citations import Citation, Fields, read_citation
 from nightcheck.tasks.checks.evidence import Evidence, UnreadableError
 from nightcheck.tasks.checks.items import items, leaves, members, nothing_to_check
-from nightcheck.tasks.checks.options import JsonPath, Match
+from nightcheck.tasks.checks.options import JsonPath, Match, Several
 from nightcheck.tasks.views.backing import Backing
 from nightcheck.tasks.views.order import misplaced
 from nightcheck.tasks.views.rendering import CELL, render
@@ -19,13 +19,6 @@ from nightcheck.tasks.views.rows import Item, Reading, Scorecard
 from nightcheck.tasks.views.wording import Prose, words_of
 
 _KEY = ("~", "[~]", "$[~]")
-
-
-def _as_list(value: object) -> object:
-    return value if isinstance(value, list) else [value]
-
-
-Texts = Annotated[list[str], BeforeValidator(_as_list, json_schema_input_type=list[str] | str)]
 
 
 class Rows(Options):
@@ -51,7 +44,7 @@ class Agreement(DocumentCheck):
 
     home_layer = Layer.AGREEMENT
 
-    views: Texts = Field(min_length=1)
+    views: Several[str] = Field(min_length=1)
     """The Markdown files of the workdir."""
     evidence: JsonPath | None = None
     """The citations. Every `file:line` anchor in a view must be backed by one."""
@@ -63,7 +56,7 @@ class Agreement(DocumentCheck):
     """A view that shows several of these values does so in this order."""
     rows: Rows | None = None
     """The line or table row that names an item gives that item's value."""
-    words: dict[str, Texts] = Field(default_factory=dict)
+    words: dict[str, Several[str]] = Field(default_factory=dict)
     """Other spellings of values and labels, as `{VALUE: [TEXT]}`."""
 
     @field_validator("words", mode="before")

@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 from nightcheck.schemas.records import Layer, Status
 from nightcheck.tasks.checks.base import Check, Finding
 from nightcheck.tasks.checks.evidence import Evidence
-from nightcheck.tasks.checks.searching import Several
+from nightcheck.tasks.checks.options import Several
 from nightcheck.tasks.files.tree import Tree
 
 

@@ -2,14 +2,29 @@
 
 import json
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Annotated, Any, Self, TypeVar
 
 import jsonpath
 import regex
-from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler
+from pydantic import BeforeValidator, GetCoreSchemaHandler, GetJsonSchemaHandler, GetPydanticSchema
 from pydantic_core import CoreSchema, core_schema
 
 REGEX_SECONDS = 2.0
+
+T = TypeVar("T")
+
+
+def _list_or_item(schema: CoreSchema, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+    of_list = handler(schema)
+    return {"anyOf": [of_list, of_list["items"]]}
+
+
+# A list option, of which a single item may be written bare.
+Several = Annotated[
+    list[T],
+    BeforeValidator(lambda given: given if isinstance(given, list) else [given]),
+    GetPydanticSchema(get_pydantic_json_schema=_list_or_item),
+]
 
 
 class Parsed:

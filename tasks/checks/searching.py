@@ -1,19 +1,9 @@
 """Searches the text of files, and counts its lines as editors do."""
 
-from typing import Annotated, TypeVar
-
 import regex
-from pydantic import BeforeValidator
 
 from nightcheck.tasks.checks.options import Regex
 from nightcheck.tasks.files.tree import Tree
-
-T = TypeVar("T")
-
-# A list option, of which a single item may be written bare.
-Several = Annotated[
-    list[T], BeforeValidator(lambda given: given if isinstance(given, list) else [given])
-]
 
 
 class LineRegex(Regex):
