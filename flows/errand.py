@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from nightcheck.flows.interrupts import Interrupts
 from nightcheck.schemas.errors import ExitCode
+from nightcheck.schemas.formats import spent
 from nightcheck.schemas.records import Call, Role, Run, RunStatus, TrialKey
 from nightcheck.schemas.suite import Suite
 from nightcheck.tasks.halt import Halt
@@ -18,7 +19,6 @@ from nightcheck.tasks.model.asking import Question
 from nightcheck.tasks.model.endpoint import Endpoint
 from nightcheck.tasks.model.gateway import Caller, Gateway
 from nightcheck.tasks.model.prices import Prices
-from nightcheck.tasks.report.formats import dollars
 from nightcheck.tasks.tally import Tally
 from nightcheck.warehouse.home import Home
 from nightcheck.warehouse.journal import Journal
@@ -136,8 +136,3 @@ class Errand:
             self._journal.append(self.mask.record(call))
         self.tally.add(call)
         self.tallies[call.model].add(call)
-
-
-def spent(cost_usd: float | None, simulated: bool) -> str:
-    amount = "unknown" if cost_usd is None else dollars(cost_usd)
-    return f"{amount} simulated" if simulated else amount

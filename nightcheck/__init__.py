@@ -12,13 +12,14 @@ if TYPE_CHECKING:
     from nightcheck._api.comparing import compare
     from nightcheck._api.demonstration import demo
     from nightcheck._api.drafting import draft
-    from nightcheck._api.history import drift, report
+    from nightcheck._api.drifting import drift
     from nightcheck._api.importing import import_results
     from nightcheck._api.mutating import mutate
     from nightcheck._api.nights import nightly
     from nightcheck._api.querying import sql
     from nightcheck._api.recording import record
     from nightcheck._api.regrading import regrade
+    from nightcheck._api.reporting import report
     from nightcheck._api.running import run
     from nightcheck._api.serving import serve
     from nightcheck._api.starting import init
@@ -57,14 +58,14 @@ _MODULES = {
     "compare": "_api.comparing",
     "demo": "_api.demonstration",
     "draft": "_api.drafting",
-    "drift": "_api.history",
+    "drift": "_api.drifting",
     "import_results": "_api.importing",
     "init": "_api.starting",
     "mutate": "_api.mutating",
     "nightly": "_api.nights",
     "record": "_api.recording",
     "regrade": "_api.regrading",
-    "report": "_api.history",
+    "report": "_api.reporting",
     "run": "_api.running",
     "serve": "_api.serving",
     "sql": "_api.querying",

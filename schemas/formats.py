@@ -1,4 +1,4 @@
-"""Numbers and user text, as every rendering writes them."""
+"""Numbers and user text, as every message and report writes them."""
 
 import re
 
@@ -35,3 +35,8 @@ def dollars(amount: float) -> str:
         return f"${amount:,.2f}"
     whole, _, decimals = f"{float(f'{amount:.3g}'):.12f}".rstrip("0").partition(".")
     return f"${whole}.{decimals:0<2}"
+
+
+def spent(cost_usd: float | None, simulated: bool = False) -> str:
+    amount = "unknown" if cost_usd is None else dollars(cost_usd)
+    return f"{amount} simulated" if simulated else amount

@@ -14,7 +14,7 @@ from nightcheck.warehouse.query import Connection, Row, connect
 STANDINGS = ("paired", "only_before", "only_after", "edited", "unjudged")
 
 _NAMED = ("suite", "variant", "kind", "model", "repeats", "batch")
-_HASHED = ("prompt", "skill", "cases", "fixtures", "checks", "protocol")
+_HASHED = ("prompt", "skill", "cases", "fixtures", "checks", "tools", "protocol")
 _COMMONEST_ANSWERS = """
     select case_id, verdict, coalesce(answer, output) as answer, min(reason) as reason
     from trials

@@ -38,7 +38,7 @@ class Records:
 
 
 @dataclass
-class Delivery:
+class Arrival:
     """A run on its way into the warehouse."""
 
     run: Run
@@ -52,26 +52,26 @@ def origin(content_hash: str) -> str:
     return json.dumps({"imported": content_hash})
 
 
-def store_imported(home: Home, deliveries: Sequence[Delivery]) -> None:
+def store_imported(home: Home, arrivals: Sequence[Arrival]) -> None:
     home.create()
     recover(home)
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
     try:
-        starts = range(0, len(deliveries), _RUNS_PER_ENGINE)
-        batches = (deliveries[start : start + _RUNS_PER_ENGINE] for start in starts)
+        starts = range(0, len(arrivals), _RUNS_PER_ENGINE)
+        batches = (arrivals[start : start + _RUNS_PER_ENGINE] for start in starts)
         list(pool.map(partial(_store_batch, home), batches))
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def _store_batch(home: Home, batch: Sequence[Delivery]) -> None:
+def _store_batch(home: Home, batch: Sequence[Arrival]) -> None:
     with shard_writer(home, batch[0].run.run_id) as first:
-        for delivery in batch:
-            _store(home, ShardWriter(first.engine, home, delivery.run.run_id), delivery)
+        for arrival in batch:
+            _store(home, ShardWriter(first.engine, home, arrival.run.run_id), arrival)
 
 
-def _store(home: Home, writer: ShardWriter, delivery: Delivery) -> None:
-    run, records = delivery.run, delivery.records()
+def _store(home: Home, writer: ShardWriter, arrival: Arrival) -> None:
+    run, records = arrival.run, arrival.records()
     with (
         home.lock(run_key(run.run_id)),
         tempfile.TemporaryDirectory() as folder,

@@ -12,11 +12,11 @@ from nightcheck.flows.job import Job, Result
 from nightcheck.flows.launch import launch
 from nightcheck.flows.server import prefect_server
 from nightcheck.schemas.errors import ExitCode, NightcheckError
+from nightcheck.schemas.formats import percent
 from nightcheck.schemas.suite import DEFAULT_VARIANT
 from nightcheck.tasks.live import Means
 from nightcheck.tasks.model.endpoint import Endpoint
 from nightcheck.tasks.plan import Selection, plan_suite
-from nightcheck.tasks.report.formats import percent
 from nightcheck.warehouse.home import Home
 
 SOUND_NIGHTS = 7

@@ -1,10 +1,11 @@
-"""`drift` and `report`: questions about runs that are stored."""
+"""`drift`."""
 
 from dataclasses import asdict
-from pathlib import Path
 
 from nightcheck._api.arguments import Answer, StrPath
 from nightcheck.schemas.errors import ExitCode, NightcheckError
+from nightcheck.warehouse import drift as rules
+from nightcheck.warehouse.drift.series import latest_of_each, latest_of_its_history
 from nightcheck.warehouse.home import Home
 from nightcheck.warehouse.query import jsonable
 from nightcheck.warehouse.runs import find_run
@@ -23,9 +24,6 @@ def drift(
     `suite` takes the latest run of each of its variants, `backtest` judges all earlier runs too,
     and `accept` makes the run the new normal.
     """
-    from nightcheck.warehouse import drift as rules
-    from nightcheck.warehouse.drift.series import latest_of_each, latest_of_its_history
-
     if backtest and accept:
         raise NightcheckError("A backtest accepts nothing. Give --backtest or --accept, not both.")
     place = Home.find(home)
@@ -43,36 +41,3 @@ def drift(
         # An alert that a later run has recovered from stands no more.
         codes.append(found[-1].exit_code)
     return {"runs": jsonable(rows), "exit_code": int(ExitCode.first_of(codes))}
-
-
-def report(
-    run: str | None = None,
-    *,
-    out: StrPath | None = None,
-    explain: bool = False,
-    model: str | None = None,
-    junit: StrPath | None = None,
-    markdown: StrPath | None = None,
-    home: StrPath | None = None,
-) -> Answer:
-    """Writes a run, by default the latest, as one HTML file. Only `explain` calls a model."""
-    from nightcheck.tasks.report.ci import CiFiles
-    from nightcheck.tasks.report.html import write_report
-    from nightcheck.tasks.report.summary import summarize
-
-    if model and not explain:
-        raise NightcheckError("--model names the model for --explain. Add that, or leave it out.")
-    place = Home.find(home)
-    found = find_run(place, run)
-    # Written before any call, so that a bad path costs nothing and a bad call loses nothing.
-    path = write_report(place, found.run_id, Path(out) if out else None)
-    if junit or markdown:
-        CiFiles(place, junit, markdown).write([summarize(place, found.run_id)])
-    answer: Answer = {"run_id": found.run_id, "report": str(path)}
-    if not explain:
-        return answer
-    from nightcheck._api.explaining import explain_failures
-
-    guesses, account = explain_failures(place, found, model)
-    write_report(place, found.run_id, path, guesses)
-    return answer | {"exit_code": account.pop("exit_code"), "explained": account}

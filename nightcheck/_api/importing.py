@@ -12,14 +12,14 @@ from nightcheck.tasks.importing import relabelling
 from nightcheck.tasks.importing.formats import holds_trials, read_recordings
 from nightcheck.tasks.importing.grading import of_case
 from nightcheck.tasks.importing.reconciling import what_is_new
-from nightcheck.tasks.importing.recorded_runs import delivery_of_recordings
+from nightcheck.tasks.importing.recorded_runs import arrival_of_recordings
 from nightcheck.tasks.importing.recording import Recording
 from nightcheck.tasks.importing.rows import Row, read_rows
-from nightcheck.tasks.importing.trials import deliveries_of_trials
+from nightcheck.tasks.importing.trials import arrivals_of_trials
 from nightcheck.tasks.model.prices import Prices
 from nightcheck.warehouse.codec import storable
 from nightcheck.warehouse.home import Home
-from nightcheck.warehouse.imported import Delivery, store_imported
+from nightcheck.warehouse.imported import Arrival, store_imported
 from nightcheck.warehouse.query import jsonable, query
 
 
@@ -31,13 +31,13 @@ def import_results(
     home: StrPath | None = None,
 ) -> Answer:
     """Stores trials, transcripts and conversations. `suite` is a suite file, or just a name."""
-    deliveries = _read(files_of(files), _suite(suite), None if case is None else str(case), relabel)
+    arrivals = _read(files_of(files), _suite(suite), None if case is None else str(case), relabel)
     warehouse = Home.find(home)
-    new = what_is_new(warehouse, deliveries)
+    new = what_is_new(warehouse, arrivals)
     store_imported(warehouse, new)
     stats = {row["run_id"]: row for row in jsonable(query(warehouse, "from run_stats"))}
     changed = {each.run.run_id for each in new}
-    runs = [each.run for each in deliveries]
+    runs = [each.run for each in arrivals]
     return {
         "runs": [stats[storable(r.run_id)] | {"changed": r.run_id in changed} for r in runs],
         "warnings": list(dict.fromkeys(warning for run in runs for warning in run.warnings)),
@@ -56,7 +56,7 @@ def _suite(given: StrPath | None) -> Suite | str | None:
 
 def _read(
     files: list[Path], suite: Suite | str | None, case: str | None, relabel: StrPath | None
-) -> list[Delivery]:
+) -> list[Arrival]:
     loaded = suite if isinstance(suite, Suite) else None
     prices = Prices(loaded.prices if loaded else {})
     trials: list[Row] = []
@@ -76,5 +76,5 @@ def _read(
     chosen = {name: of_case(recordings, case) for name, recordings in by_suite.items()}
     if relabel:
         relabelling.relabel([each for group in chosen.values() for each in group], Path(relabel))
-    recorded = [delivery_of_recordings(each, suite or name, case) for name, each in chosen.items()]
-    return [*deliveries_of_trials(trials, loaded), *recorded]
+    recorded = [arrival_of_recordings(each, suite or name, case) for name, each in chosen.items()]
+    return [*arrivals_of_trials(trials, loaded), *recorded]

@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from nightcheck._api.arguments import Answer
 from nightcheck.cli.common import add_home, add_json, conclude
 from nightcheck.cli.errands import add_concurrency, tell_account
+from nightcheck.schemas.formats import interval, one_line, percent, spent
 from nightcheck.schemas.text import counted
 
 # Of each list. --json has them whole.
@@ -55,7 +56,6 @@ def _tell(answer: Answer) -> None:
 
 
 def _tell_list(title: str, entries: list[list[str]]) -> None:
-    from nightcheck.tasks.report.formats import one_line
 
     if not entries:
         return
@@ -82,7 +82,6 @@ def _disagreement(entry: Answer) -> list[str]:
 
 
 def _column(judge: Answer, simulated: bool) -> dict[str, str]:
-    from nightcheck.flows.errand import spent
 
     kappa = judge["kappa"]
     spread = "{value:.2f} (95% CI {ci_low:.2f} to {ci_high:.2f})"
@@ -99,7 +98,6 @@ def _column(judge: Answer, simulated: bool) -> dict[str, str]:
 
 
 def _rate(figure: Answer) -> str:
-    from nightcheck.tasks.report.formats import interval, percent
 
     if figure["value"] is None:
         return "undefined"

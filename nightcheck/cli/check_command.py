@@ -10,6 +10,7 @@ from contextlib import redirect_stdout
 import nightcheck
 from nightcheck._api.arguments import Answer
 from nightcheck.cli.common import add_json, conclude
+from nightcheck.schemas.formats import one_line
 from nightcheck.schemas.text import shorten
 
 
@@ -36,7 +37,6 @@ def main(arguments: Namespace) -> int:
 
 
 def _tell(answer: Answer) -> None:
-    from nightcheck.tasks.report.formats import one_line
 
     trials = answer["trials"]
     lines = [line for trial in trials for line in (*_verdicts(trial), *_ledger(trial))]

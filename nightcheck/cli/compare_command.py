@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 import nightcheck
 from nightcheck._api.arguments import Answer
 from nightcheck.cli.common import add_home, add_json, conclude
+from nightcheck.schemas.formats import dollars, one_line, percent
 from nightcheck.schemas.text import as_text, counted, quoted
-from nightcheck.tasks.report.formats import dollars, one_line, percent
 
 MOST_SHOWN = 10
 

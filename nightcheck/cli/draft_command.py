@@ -8,6 +8,7 @@ from nightcheck._api.arguments import Answer
 from nightcheck.cli.common import add_home, add_json, conclude
 from nightcheck.cli.errands import add_concurrency, tell_account
 from nightcheck.schemas.errors import short_path
+from nightcheck.schemas.formats import one_line
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -36,7 +37,6 @@ def main(arguments: Namespace) -> int:
 
 
 def _tell(answer: Answer) -> None:
-    from nightcheck.tasks.report.formats import one_line
 
     for case_id in answer["unanswered"]:
         print(f"UNANSWERED  {one_line(case_id)}: the model found no answer in the documents")

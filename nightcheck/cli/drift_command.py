@@ -6,6 +6,7 @@ from collections import Counter
 import nightcheck
 from nightcheck._api.arguments import Answer
 from nightcheck.cli.common import add_home, add_json, add_run_id, conclude
+from nightcheck.schemas.formats import one_line
 from nightcheck.schemas.text import counted
 
 
@@ -40,7 +41,6 @@ def _tell_backtest(answer: Answer) -> None:
 
 
 def _tell(answer: Answer) -> None:
-    from nightcheck.tasks.report.formats import one_line
 
     for run in answer["runs"]:
         kind = f"{run['variant']}, simulated" if run["simulated"] else run["variant"]

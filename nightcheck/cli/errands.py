@@ -3,6 +3,7 @@
 from argparse import ArgumentParser
 
 from nightcheck._api.arguments import Answer
+from nightcheck.schemas.formats import one_line, spent
 
 
 def add_concurrency(parser: ArgumentParser) -> None:
@@ -10,8 +11,6 @@ def add_concurrency(parser: ArgumentParser) -> None:
 
 
 def tell_account(answer: Answer) -> None:
-    from nightcheck.flows.errand import spent
-    from nightcheck.tasks.report.formats import one_line
     from nightcheck.tasks.report.wording import SIMULATED
 
     if answer["stopped_because"]:

@@ -7,6 +7,7 @@ from contextlib import redirect_stdout
 import nightcheck
 from nightcheck._api.arguments import Answer
 from nightcheck.cli.common import add_home, add_json, conclude
+from nightcheck.schemas.formats import dollars, one_line
 from nightcheck.schemas.text import counted
 
 _RUNS_LISTED = 10
@@ -35,11 +36,10 @@ def main(arguments: Namespace) -> int:
 
 
 def _tell(answer: Answer) -> None:
-    from nightcheck.tasks.report.formats import one_line
 
     runs = answer["runs"]
     for run in runs[:_RUNS_LISTED]:
-        cost = "cost unknown" if run["cost_usd"] is None else f"${run['cost_usd']:.4f}"
+        cost = "cost unknown" if run["cost_usd"] is None else dollars(run["cost_usd"])
         tally = f"{run['passed']} passed, {run['failed']} failed, {counted(run['errors'], 'error')}"
         label = " (simulated)" if run["simulated"] else ""
         print(f"{one_line(run['run_id'])}  {one_line(run['suite'])}{label}  {tally}, {cost}")

@@ -9,6 +9,7 @@ from textwrap import indent
 import nightcheck
 from nightcheck._api.arguments import Answer
 from nightcheck.cli.common import add_json, conclude
+from nightcheck.schemas.formats import one_line
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -26,7 +27,6 @@ def main(arguments: Namespace) -> int:
 
 def _tell(answer: Answer) -> None:
     from nightcheck.schemas.text import counted
-    from nightcheck.tasks.report.formats import one_line
 
     if mutants := answer["mutants"]:
         survivors = [mutant for mutant in mutants if not mutant["caught_by"]]
@@ -54,7 +54,6 @@ def _tell_table(mutants: list[Answer]) -> None:
 
 
 def _tell_survivors(survivors: list[Answer]) -> None:
-    from nightcheck.tasks.report.formats import one_line
 
     by_suggestion = defaultdict(list)
     for mutant in survivors:

@@ -9,6 +9,7 @@ from nightcheck._api.arguments import Answer
 from nightcheck.cli.common import add_home, add_json, add_run_id, conclude
 from nightcheck.cli.errands import tell_account
 from nightcheck.cli.run_command import add_ci_files
+from nightcheck.schemas.formats import one_line
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -38,7 +39,6 @@ def _tell(answer: Answer) -> None:
 
 
 def _tell_explained(explained: Answer) -> None:
-    from nightcheck.tasks.report.formats import one_line
 
     for case_id, reason in explained["errors"].items():
         print(f"No note on {one_line(case_id, 60)}: {one_line(reason)}")

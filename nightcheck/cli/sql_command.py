@@ -8,6 +8,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from nightcheck.cli.common import add_home
+from nightcheck.schemas.formats import one_line
 
 Rows = list[list[Any]]
 
@@ -67,7 +68,6 @@ def _write_table(columns: list[str], rows: Rows) -> None:
 
 def _shown(value: Any) -> str:
     from nightcheck.schemas.text import as_text
-    from nightcheck.tasks.report.formats import one_line
 
     if isinstance(value, float):
         return f"{value:.6g}"

@@ -14,10 +14,10 @@ from rich.text import Text
 from nightcheck._api.audience import Audience
 from nightcheck.flows.job import Result
 from nightcheck.schemas.errors import short_path
+from nightcheck.schemas.formats import one_line, percent, spent
 from nightcheck.schemas.records import Verdict
 from nightcheck.schemas.text import counted
 from nightcheck.tasks.live import LiveRun
-from nightcheck.tasks.report.formats import dollars, one_line, percent
 from nightcheck.tasks.report.terminal import print_summary
 
 
@@ -79,8 +79,7 @@ def progress_figures(live: LiveRun, seconds: float) -> Iterator[str]:
         yield f"{percent(passed / judged)} pass"
     if errors := tally.verdicts[Verdict.ERROR]:
         yield counted(errors, "error")
-    spent = "cost unknown" if tally.cost_usd is None else dollars(tally.cost_usd)
-    yield f"{spent} simulated" if tally.simulated else spent
+    yield ("cost " if tally.unpriced else "") + spent(tally.cost_usd, tally.simulated)
     if live.halt.reason:
         yield "stopping"
     elif live.run.batch:

@@ -7,6 +7,7 @@ from contextlib import redirect_stdout
 import nightcheck
 from nightcheck._api.arguments import Answer
 from nightcheck.cli.common import add_json, conclude
+from nightcheck.schemas.formats import dollars
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -22,7 +23,6 @@ def main(arguments: Namespace) -> int:
 
 def _tell(answer: Answer) -> None:
     from nightcheck.schemas.text import counted
-    from nightcheck.tasks.report.formats import dollars
 
     for warning in answer["warnings"]:
         print(f"Warning: {warning}", file=sys.stderr)

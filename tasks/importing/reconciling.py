@@ -8,42 +8,42 @@ from nightcheck.schemas.records import Run, TrialResult
 from nightcheck.tasks.importing.trials import held_by_another
 from nightcheck.warehouse.codec import storable
 from nightcheck.warehouse.home import Home, run_key
-from nightcheck.warehouse.imported import IMPORTED, Delivery, Records
+from nightcheck.warehouse.imported import IMPORTED, Arrival, Records
 from nightcheck.warehouse.query import query
 from nightcheck.warehouse.shards import read_records
 from nightcheck.warehouse.tables import CALLS, OUTCOMES, RUNS, TRIALS
 
 
-def what_is_new(home: Home, deliveries: Sequence[Delivery]) -> list[Delivery]:
+def what_is_new(home: Home, arrivals: Sequence[Arrival]) -> list[Arrival]:
     """Those that change anything. One that adds to a stored run brings that run's trials along."""
     rows = query(home, "select run_id, suite, variant, environment from runs")
     held = {row["run_id"]: (row["suite"], row["variant"], row["environment"]) for row in rows}
     new = []
-    for delivery in deliveries:
-        run = delivery.run
+    for arrival in arrivals:
+        run = arrival.run
         if (stored := held.get(storable(run.run_id))) is None:
-            new.append(delivery)
+            new.append(arrival)
         elif stored != (run.suite, run.variant, run.environment):
             [old] = read_records(home, RUNS, run_key(run.run_id))
-            new += filter(None, [_added_to(old, delivery, home)])
+            new += filter(None, [_added_to(old, arrival, home)])
     return new
 
 
-def _added_to(old: Run, delivery: Delivery, home: Home) -> Delivery | None:
-    run, key = delivery.run, run_key(old.run_id)
+def _added_to(old: Run, arrival: Arrival, home: Home) -> Arrival | None:
+    run, key = arrival.run, run_key(old.run_id)
     if (old.suite, old.variant) != (run.suite, run.variant):
-        raise held_by_another(run.run_id, (old.suite, old.variant), delivery.place)
+        raise held_by_another(run.run_id, (old.suite, old.variant), arrival.place)
     if old.kind != IMPORTED or old.regraded_from:
         message = f'Run "{run.run_id}" was made by nightcheck itself. Give this one another "run".'
-        raise NightcheckError(message, delivery.place)
-    given = delivery.records()
+        raise NightcheckError(message, arrival.place)
+    given = arrival.records()
     stored = {trial.key: trial for trial in read_records(home, TRIALS, key)}
     for trial in given.trials:
         if trial.key in stored and _as_given(stored[trial.key]) != _as_given(trial):
             raise NightcheckError(
                 f'Run "{run.run_id}" already holds another result for repeat {trial.repeat} of '
                 f'case "{trial.case_id}". Stored results are never changed: use a new "run".',
-                delivery.place,
+                arrival.place,
             )
     if not (trials := [trial for trial in given.trials if trial.key not in stored]):
         return None
@@ -65,7 +65,7 @@ def _added_to(old: Run, delivery: Delivery, home: Home) -> Delivery | None:
         repeats=max(run.repeats, old.repeats),
         warnings=list(dict.fromkeys([*old.warnings, *run.warnings])),
     )
-    return Delivery(grown, delivery.place, lambda: records)
+    return Arrival(grown, arrival.place, lambda: records)
 
 
 def _as_given(trial: TrialResult) -> tuple[object, ...]:

@@ -12,15 +12,15 @@ from nightcheck.tasks.importing.trials import price_warnings
 from nightcheck.tasks.masking import Mask
 from nightcheck.tasks.model.prices import Prices
 from nightcheck.tasks.plan import Selection, plan_runs
-from nightcheck.warehouse.imported import IMPORTED, Delivery, Records, origin
+from nightcheck.warehouse.imported import IMPORTED, Arrival, Records, origin
 
 # Sessions with a person in them are no baseline for the suite's own nights.
 VARIANT = "recorded"
 
 
-def delivery_of_recordings(
+def arrival_of_recordings(
     recordings: Sequence[Recording], suite: Suite | str, case: str | None
-) -> Delivery:
+) -> Arrival:
     """Graded by the suite. Given only a suite's name, each keeps its own verdict."""
     if isinstance(suite, str):
         assign(recordings, case, None)
@@ -47,7 +47,7 @@ def delivery_of_recordings(
         records.trials.append(mask.record(replace(trial, seconds=trial.seconds or None)))
     content = _content_hash(run, records)
     run.run_id, run.environment = f"import-{content}", origin(content)
-    return Delivery(run, recordings[0].place, lambda: records)
+    return Arrival(run, recordings[0].place, lambda: records)
 
 
 def _run(recordings: Sequence[Recording], suite: str, prices: Prices) -> Run:

@@ -17,7 +17,7 @@ from nightcheck.tasks.importing.priced import priced_call
 from nightcheck.tasks.importing.rows import Row, Time
 from nightcheck.tasks.masking import Mask
 from nightcheck.tasks.model.prices import Prices, Usage
-from nightcheck.warehouse.imported import IMPORTED, Delivery, Records, origin
+from nightcheck.warehouse.imported import IMPORTED, Arrival, Records, origin
 
 _COUNTS = (
     "input_tokens",
@@ -67,7 +67,7 @@ class _Read(NamedTuple):
     row: Row
 
 
-def deliveries_of_trials(rows: Iterable[Row], suite: Suite | None) -> Iterator[Delivery]:
+def arrivals_of_trials(rows: Iterable[Row], suite: Suite | None) -> Iterator[Arrival]:
     """`suite` gives prices, sensitive fields and the cases' identities."""
     runs: dict[str, dict[TrialKey, _Read]] = defaultdict(dict)
     for row in rows:
@@ -86,7 +86,7 @@ def deliveries_of_trials(rows: Iterable[Row], suite: Suite | None) -> Iterator[D
     for trials in runs.values():
         read = [trials[key] for key in sorted(trials)]
         records = partial(_records, [each.line for each in read], suite, prices)
-        yield Delivery(_run(read, prices), next(iter(trials.values())).row.place, records)
+        yield Arrival(_run(read, prices), next(iter(trials.values())).row.place, records)
 
 
 def held_by_another(run_id: str, owner: tuple[str, str], place: Place) -> NightcheckError:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from nightcheck.schemas.errors import ExitCode
 from nightcheck.schemas.records import UNBILLED, UNREACHABLE
 from nightcheck.tasks.halt import Halt
-from nightcheck.tasks.model.reply import Reply
+from nightcheck.tasks.model.reply import Reply, json_object
 from nightcheck.tasks.model.retries import ATTEMPTS, is_transient, pause_after
 from nightcheck.warehouse.receipts import Receipt
 
@@ -47,7 +47,7 @@ class BatchApi:
         reply = await self._fetch(ROUTE, body, refused_for_now)
         if reply.error and (refused_for_now(reply) or not is_transient(reply)):
             raise self._give_up(reply)
-        batch_id = _json(reply.body).get("id")
+        batch_id = json_object(reply.body).get("id")
         return batch_id if isinstance(batch_id, str) else None
 
     async def candidates(self, receipt: Receipt) -> list[str]:
@@ -55,7 +55,7 @@ class BatchApi:
         found: list[str] = []
         after = ""
         while True:
-            page = _json((await self._get(f"{ROUTE}?limit=100{after}")).body)
+            page = json_object((await self._get(f"{ROUTE}?limit=100{after}")).body)
             for batch in page.get("data") or []:
                 created = datetime.fromisoformat(batch["created_at"]).timestamp()
                 if created < receipt.sent_at - CLOCK_SKEW:
@@ -67,20 +67,20 @@ class BatchApi:
             after = f"&after_id={page['last_id']}"
 
     async def has_ended(self, batch_id: str) -> bool:
-        batch = _json((await self._get(f"{ROUTE}/{batch_id}")).body)
+        batch = json_object((await self._get(f"{ROUTE}/{batch_id}")).body)
         return batch.get("processing_status") == "ended"
 
     async def results(self, batch_id: str) -> dict[str, Reply]:
         """By custom id, since they come in any order."""
         listing = await self._get(f"{ROUTE}/{batch_id}/results", sound=_is_whole_listing)
-        lines = map(_json, listing.body.split(b"\n"))
+        lines = map(json_object, listing.body.split(b"\n"))
         return {
             line["custom_id"]: _reply(line["result"], listing.headers) for line in lines if line
         }
 
     async def _get(self, path: str, sound: Callable[[bytes], bool] | None = None) -> Reply:
         def is_broken(reply: Reply) -> bool:
-            return bool(reply.error) or not (sound or _json)(reply.body)
+            return bool(reply.error) or not (sound or json_object)(reply.body)
 
         reply = await self._fetch(path, None, lambda r: is_broken(r) and is_transient(r))
         if is_broken(reply):
@@ -104,16 +104,8 @@ class BatchApi:
         )
 
 
-def _json(text: bytes) -> dict[str, Any]:
-    try:
-        data = json.loads(text)
-    except ValueError:
-        return {}
-    return data if isinstance(data, dict) else {}
-
-
 def _is_whole_listing(body: bytes) -> bool:
-    lines = [_json(line) for line in body.split(b"\n") if line.strip()]
+    lines = [json_object(line) for line in body.split(b"\n") if line.strip()]
     return bool(lines) and all("custom_id" in line and "result" in line for line in lines)
 
 

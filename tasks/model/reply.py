@@ -27,7 +27,7 @@ class Reply:
     @classmethod
     def read(cls, status: int, headers: Mapping[str, str], body: bytes) -> "Reply":
         streamed = headers.get("content-type", "").startswith("text/event-stream")
-        data = assemble(body) if streamed else _json_object(body)
+        data = assemble(body) if streamed else json_object(body)
         if not 200 <= status < 300:
             return cls(status, headers, body, error=f"HTTP {status}: {_complaint(data, body)}")
         error = None
@@ -68,7 +68,8 @@ def _sane(seconds: float) -> float | None:
     return max(0.0, seconds) if math.isfinite(seconds) else None
 
 
-def _json_object(body: bytes) -> dict[str, Any]:
+def json_object(body: bytes) -> dict[str, Any]:
+    """Empty if the body is anything else."""
     try:
         data = json.loads(body)
     except (ValueError, RecursionError):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from nightcheck.tasks.checks.items import members
 from nightcheck.tasks.checks.options import Match
 
 Parts = tuple[str | int, ...]
@@ -69,11 +70,11 @@ class Outline:
     def collections(self) -> list[list[Item]]:
         found = []
         for node in self.nodes:
-            members = list(children(node))
+            held = children(node)
             if node.parts in self._keyed:
-                found.append([Item(member, member.parts[-1], None) for member in members])
+                found.append([Item(member, member.parts[-1], None) for member in held])
             elif isinstance(node.value, list) and (field := _id_field(node.value)):
-                found.append([Item(member, member.value[field], field) for member in members])
+                found.append([Item(member, member.value[field], field) for member in held])
         return found
 
     @cached_property
@@ -120,10 +121,8 @@ def _id_field(members: list[Any]) -> str | None:
     return None
 
 
-def children(node: Match) -> Iterator[Match]:
-    if isinstance(node.value, dict | list):
-        pairs = node.value.items() if isinstance(node.value, dict) else enumerate(node.value)
-        yield from (Match((*node.parts, key), value) for key, value in pairs)
+def children(node: Match) -> list[Match]:
+    return members(node) if isinstance(node.value, dict | list) else []
 
 
 def walk(node: Match) -> Iterator[Match]:

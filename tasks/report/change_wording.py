@@ -1,7 +1,7 @@
 """What a summary says of the past: its drift check, and what changed since the run before."""
 
+from nightcheck.schemas.formats import dollars, one_line, percent
 from nightcheck.schemas.text import counted
-from nightcheck.tasks.report.formats import dollars, one_line, percent
 from nightcheck.tasks.report.history import Changes
 from nightcheck.tasks.report.summary import Summary
 from nightcheck.tasks.report.wording import Figure

@@ -3,10 +3,10 @@
 from typing import Any
 
 from nightcheck.schemas.errors import ExitCode
+from nightcheck.schemas.formats import one_line, percent
 from nightcheck.schemas.records import RunStatus
 from nightcheck.schemas.suite import Gate
 from nightcheck.schemas.text import counted
-from nightcheck.tasks.report.formats import one_line, percent
 
 _NAMED_CASES = 3
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from nightcheck.schemas.formats import one_line
 from nightcheck.schemas.text import counted, digest
 from nightcheck.tasks.report import wording
-from nightcheck.tasks.report.formats import one_line
 from nightcheck.tasks.report.output import write_text
 from nightcheck.tasks.report.sections import SECTIONS
 from nightcheck.tasks.report.source import open_run

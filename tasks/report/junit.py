@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from nightcheck.schemas.formats import one_line
 from nightcheck.schemas.records import RunStatus, Verdict
 from nightcheck.schemas.suite import DEFAULT_VARIANT
 from nightcheck.schemas.text import counted
 from nightcheck.tasks.report import wording
 from nightcheck.tasks.report.cases import CaseResult, worst_cases
-from nightcheck.tasks.report.formats import one_line
 from nightcheck.tasks.report.source import open_run
 from nightcheck.tasks.report.summary import Summary
 from nightcheck.warehouse.home import Home

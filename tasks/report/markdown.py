@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from nightcheck.schemas.formats import one_line
 from nightcheck.tasks.report import change_wording, wording
 from nightcheck.tasks.report.cases import CaseResult, Cause
-from nightcheck.tasks.report.formats import one_line
 from nightcheck.tasks.report.summary import Summary
 
 # An underscore inside a word is no markup, and labels are full of them.

@@ -3,11 +3,11 @@
 from rich.console import Console
 from rich.text import Text
 
+from nightcheck.schemas.formats import one_line
 from nightcheck.schemas.records import Verdict
 from nightcheck.schemas.text import counted
 from nightcheck.tasks.report import wording
 from nightcheck.tasks.report.cases import CaseResult
-from nightcheck.tasks.report.formats import one_line
 from nightcheck.tasks.report.summary import Summary
 
 _COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red", Verdict.ERROR: "yellow"}

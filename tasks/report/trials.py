@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from nightcheck.schemas.formats import dollars
 from nightcheck.tasks.report.files import inline_text
-from nightcheck.tasks.report.formats import dollars
 from nightcheck.tasks.report.records import Key, packed_record, read_records
 from nightcheck.tasks.report.source import Source
 from nightcheck.tasks.report.texts import Texts

@@ -4,11 +4,11 @@ from collections import Counter
 from typing import NamedTuple
 
 from nightcheck.schemas.errors import ExitCode
+from nightcheck.schemas.formats import dollars, interval, one_line, percent
 from nightcheck.schemas.records import RunStatus, Verdict
 from nightcheck.schemas.suite import DEFAULT_VARIANT, unreviewed_note
 from nightcheck.schemas.text import counted
 from nightcheck.tasks.report.cases import CaseResult, Cause
-from nightcheck.tasks.report.formats import dollars, interval, one_line, percent
 from nightcheck.tasks.report.summary import SHOWN_ALERTS, Summary
 
 SIMULATED = "Simulated: answers, tokens and costs come from the simulator, not a model."

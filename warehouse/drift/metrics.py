@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 from scipy import special
 
+from nightcheck.schemas.formats import dollars
+
 PASS_RATE_ALPHA = float(special.ndtr(-2.88))
 # Once the pass rate has raised an alert, it has to come back this close to the baseline.
 STANDING_ALPHA = float(special.ndtr(-1))
@@ -35,12 +37,6 @@ class Metric:
         return observed - baseline if self.worse_when_higher else baseline - observed
 
 
-def _dollars(amount: float) -> str:
-    """Three significant digits, however small the amount, and at least the cents."""
-    decimals = 2 - math.floor(math.log10(amount)) if amount > 0 else 2
-    return f"${amount:,.{max(decimals, 2)}f}"
-
-
 PASS_RATE = Metric("pass_rate", "pass rate")
 SLIDE = Metric("pass_rate", "recent pass rate", floor=0.02)
 CASE_PASS_RATE = Metric("case_pass_rate", "pass rate of case")
@@ -57,7 +53,7 @@ LEVELS = {
         Metric(
             "cost_per_trial",
             "cost per trial",
-            _dollars,
+            dollars,
             worse_when_higher=True,
             relative_floor=0.2,
             resolution=lambda trials: 1e-9,

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from nightcheck.schemas.formats import interval, percent
 from nightcheck.tasks.report import wording
 from nightcheck.tasks.report.cases import CaseResult, worst_cases
-from nightcheck.tasks.report.formats import interval, percent
 from nightcheck.tasks.report.source import Source
 from nightcheck.tasks.report.summary import Summary
 from nightcheck.tasks.report.texts import Texts

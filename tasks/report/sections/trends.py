@@ -5,7 +5,7 @@ from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple
 
-from nightcheck.tasks.report.formats import dollars, percent
+from nightcheck.schemas.formats import dollars, percent
 from nightcheck.tasks.report.history import is_whole
 from nightcheck.tasks.report.source import Source
 from nightcheck.tasks.report.summary import Summary

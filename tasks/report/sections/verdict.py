@@ -1,9 +1,9 @@
 """The verdict, the alerts and the headline figures."""
 
+from nightcheck.schemas.formats import dollars
 from nightcheck.schemas.records import Role
 from nightcheck.schemas.text import counted
 from nightcheck.tasks.report import change_wording, wording
-from nightcheck.tasks.report.formats import dollars
 from nightcheck.tasks.report.source import Source
 from nightcheck.tasks.report.summary import Summary
 

@@ -4,7 +4,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from nightcheck.schemas.errors import NightcheckError
-from nightcheck.tasks.report.formats import dollars, percent
+from nightcheck.schemas.formats import dollars, percent
 from nightcheck.tasks.report.markdown import as_markdown
 from nightcheck.tasks.report.summary import summarize
 from support.history import store_night
