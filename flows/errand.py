@@ -12,6 +12,7 @@ from nightcheck.schemas.errors import ExitCode
 from nightcheck.schemas.formats import spent
 from nightcheck.schemas.records import Call, Role, Run, RunStatus, TrialKey
 from nightcheck.schemas.suite import Suite
+from nightcheck.tasks.alerts.secrecy import notify_secrets
 from nightcheck.tasks.halt import Halt
 from nightcheck.tasks.invocation import finished
 from nightcheck.tasks.masking import Mask
@@ -33,14 +34,21 @@ Chore = Callable[[], Awaitable[None]]
 
 class Errand:
     def __init__(
-        self, kind: str, suite: Suite, models: Sequence[str], home: Home, concurrency: int | None
+        self,
+        kind: str,
+        suite_name: str,
+        suite: Suite | None,
+        models: Sequence[str],
+        home: Home,
+        concurrency: int | None = None,
     ) -> None:
+        """The suite gives prices and secrets. An explained run may have outlived its own."""
         self.halt = Halt()
         self.tally = Tally()
         self.tallies: defaultdict[str | None, Tally] = defaultdict(Tally)
         self._run = Run(
             run_id=new_run_id(),
-            suite=suite.name,
+            suite=suite_name,
             # A variant of its own keeps it out of every history of the suite.
             variant=kind,
             # The SQL macro `is_errand` must list it.
@@ -49,15 +57,16 @@ class Errand:
             planned_trials=0,
             repeats=1,
             whole=False,
-            suite_file=str(suite.file),
+            suite_file=str(suite.file) if suite else None,
         )
         self._endpoint = Endpoint.from_environment()
-        self.mask = Mask([self._endpoint.key])
+        self.mask = Mask(
+            [self._endpoint.key, *notify_secrets(suite.notify if suite else ())], suite
+        )
         self._journal = Journal(home, self._run)
         self._concurrency = concurrency or CONCURRENCY
-        self._gateway = Gateway(
-            self._endpoint, Prices(suite.prices), self._record, self.halt, self._concurrency
-        )
+        prices = Prices(suite.prices if suite else {})
+        self._gateway = Gateway(self._endpoint, prices, self._record, self.halt, self._concurrency)
         self._in_flight: list[asyncio.Task[None]] = []
         self._started = False
 

@@ -52,7 +52,12 @@ def calibrate_for(
         audience.warn(f"This rests on {counted(len(unreviewed), 'model-drafted case')}.")
     models = list(dict.fromkeys(texts_of(model))) or exam.models
     errand = Errand(
-        "calibration", suite, models, Home.find(home), at_least_one("concurrency", concurrency)
+        "calibration",
+        suite.name,
+        suite,
+        models,
+        Home.find(home),
+        at_least_one("concurrency", concurrency),
     )
     candidates = [_Candidate(name, exam.items, errand) for name in models]
     audience.say(f"Judging {counted(len(exam.items), 'output')} with {', '.join(models)}")

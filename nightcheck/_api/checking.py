@@ -7,6 +7,7 @@ from nightcheck._api.arguments import Answer, OneOrMore, StrPath, texts_of
 from nightcheck.schemas.errors import ExitCode, NightcheckError, Place
 from nightcheck.schemas.records import TrialResult, Verdict
 from nightcheck.schemas.suite import DEFAULT_VARIANT
+from nightcheck.tasks.alerts.secrecy import withholding
 from nightcheck.tasks.checks.evidence import Evidence
 from nightcheck.tasks.files.fixtures import existing_folder
 from nightcheck.tasks.files.tree import Tree
@@ -60,7 +61,10 @@ def check(
         )
     link([*golden.values(), *trials])
     has_protocol = plan.suite.protocol is not None
-    results = [conclude(grade_attempts(plan.checks[t.case.id], t, has_protocol)) for t in trials]
+    with withholding(plan.suite.notify):
+        results = [
+            conclude(grade_attempts(plan.checks[t.case.id], t, has_protocol)) for t in trials
+        ]
     all_golden = not chosen and outputs is None and events is None
     return {
         "trials": [_as_json(*each) for each in zip(results, trials, strict=True)],

@@ -52,7 +52,12 @@ def draft_for(
     if outdated := sheet.outdated():
         audience.warn(f"{short_path(file)} keeps its own version of the cases {quoted(outdated)}.")
     errand = Errand(
-        "draft", suite, [model], Home.find(home), at_least_one("concurrency", concurrency)
+        "draft",
+        suite.name,
+        suite,
+        [model],
+        Home.find(home),
+        at_least_one("concurrency", concurrency),
     )
     drafts: dict[str, Draft] = {}
     errors: dict[str, str] = {}

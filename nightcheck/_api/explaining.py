@@ -1,16 +1,15 @@
 """`report --explain`."""
 
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from nightcheck._api.arguments import Answer
 from nightcheck.flows.errand import Errand
-from nightcheck.schemas.errors import NightcheckError, Place
+from nightcheck.schemas.errors import NightcheckError
 from nightcheck.schemas.loading import load_suite
 from nightcheck.schemas.records import Run
-from nightcheck.schemas.suite import Gate, Suite
+from nightcheck.schemas.suite import Suite
 from nightcheck.schemas.targets import HELPER_MODEL
 from nightcheck.tasks.model.asking import NoAnswerError
 from nightcheck.tasks.report.guesses import Guesses, questions
@@ -23,7 +22,7 @@ def explain_failures(home: Home, run: Run, model: str | None) -> tuple[Guesses |
     model = model or HELPER_MODEL
     with open_run(home, run.run_id) as source:
         asked = questions(source, model)
-    errand = Errand("explanation", _suite_of(run), [model], home, None)
+    errand = Errand("explanation", run.suite, _suite_of(run), [model], home)
     answered: dict[str, str] = {}
     errors: dict[str, str] = {}
 
@@ -42,23 +41,7 @@ def explain_failures(home: Home, run: Run, model: str | None) -> tuple[Guesses |
     return guesses if asked else None, account
 
 
-def _suite_of(run: Run) -> Suite:
-    """The run's suite, for its prices. A run can outlive its file, or never have had one."""
-    file = Path(run.suite_file or "")
+def _suite_of(run: Run) -> Suite | None:
     with suppress(NightcheckError):
-        return replace(load_suite(file, checked=False), name=run.suite)
-    return Suite(
-        file=file,
-        name=run.suite,
-        targets={},
-        target_place=Place(file),
-        cases=(),
-        repeats=1,
-        gate=Gate(),
-        prices={},
-        tools={},
-        tool_places={},
-        sensitive=(),
-        protocol=None,
-        documents={},
-    )
+        return load_suite(Path(run.suite_file or ""), checked=False)
+    return None

@@ -7,6 +7,7 @@ from nightcheck._api.arguments import Answer, OneOrMore, StrPath, texts_of
 from nightcheck.schemas.errors import ExitCode, NightcheckError, Place
 from nightcheck.schemas.selection import select_cases
 from nightcheck.schemas.suite import DEFAULT_VARIANT
+from nightcheck.tasks.alerts.secrecy import withholding
 from nightcheck.tasks.mutation.bench import Bench
 from nightcheck.tasks.plan import Selection, plan_suite
 
@@ -22,9 +23,10 @@ def mutate(suite: StrPath, *, case: OneOrMore | None = None) -> Answer:
         message = f'There is nothing to mutate. Give case "{bare.id}" a "golden" folder.'
         raise NightcheckError(message, Place(plan.suite.file))
     bench = Bench(plan)
-    for case_id in golden:
-        bench.require_sound(case_id)
-    fates = [fate for case_id in golden for fate in bench.fates(case_id)]
+    with withholding(plan.suite.notify):
+        for case_id in golden:
+            bench.require_sound(case_id)
+        fates = [fate for case_id in golden for fate in bench.fates(case_id)]
     mutated = {fate.case_id for fate in fates}
     if any(fate.caught_by is None for fate in fates):
         exit_code = ExitCode.WORSE

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from support.suites import grade, write_files
+import nightcheck
+from support.suites import grade, write_files, write_suite
 
 
 def check(command, **options):
@@ -53,3 +54,10 @@ def test_it_works_inside_a_running_event_loop():
         return check(["false"])
 
     assert asyncio.run(notebook()).status == "fail"
+
+
+def test_it_is_not_given_the_variables_of_notify(monkeypatch):
+    monkeypatch.setenv("HOOK", "json://127.0.0.1/made-up")
+    suite = write_suite(checks=[{"command": ["sh", "-c", 'test -z "$HOOK"']}], notify=["${HOOK}"])
+    outputs = write_files("out", {"a": ""})
+    assert nightcheck.check(suite, outputs=outputs)["trials"][0]["checks"][0]["status"] == "pass"

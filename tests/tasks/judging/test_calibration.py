@@ -113,6 +113,15 @@ def test_the_suites_judge_check_says_who_judges_and_what(simulate):
     assert [(each.model, shown(each)) for each in simulator.requests] == [(MODEL, WHOLE)]
 
 
+def test_the_stored_calls_hold_no_sensitive_value(simulate):
+    simulator = simulate(judge)
+    cases = [{"id": "a", "input": {"email": "robin@example.com"}, "facts": FACTS}]
+    file = write_suite(cases=cases, sensitive=["email"])
+    nightcheck.calibrate(file, labels(row(f"To robin@example.com: {WHOLE}", "pass")))
+    [stored] = column("select request || response from calls")
+    assert ("robin@" in simulator.requests[0].prompt, "robin@" in stored) == (True, False)
+
+
 def test_without_labels_the_judge_must_miss_the_very_fact_that_was_removed(simulate):
     simulator = simulate(judge)
     ran = cli("calibrate", suite(), "--model", MODEL, "--model", "claude-haiku-5-5")
