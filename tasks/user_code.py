@@ -80,6 +80,14 @@ class UserCode:
         return module
 
 
+def source_files(function: Callable[..., Any] | None) -> list[Path]:
+    """The file that defines it, if there is one."""
+    with suppress(TypeError):
+        if function and (file := Path(inspect.getfile(inspect.unwrap(function)))).is_file():
+            return [file]
+    return []
+
+
 def describe_exception(error: BaseException) -> str:
     """The exception on one line, with the place where it was raised."""
     frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename[:1] != "<"]

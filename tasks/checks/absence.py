@@ -10,7 +10,8 @@ from nightcheck.schemas.text import as_text, quoted
 from nightcheck.tasks.checks.base import DocumentCheck, Finding
 from nightcheck.tasks.checks.evidence import CannotTellError, Evidence
 from nightcheck.tasks.checks.items import id_of, items, leaves, nothing_to_check
-from nightcheck.tasks.checks.options import JsonPath, Match, Regex, Several
+from nightcheck.tasks.checks.options import Regex, Several
+from nightcheck.tasks.checks.paths import JsonPath, Match
 from nightcheck.tasks.checks.searching import LineRegex, line_of, searchable_text
 
 

@@ -5,7 +5,7 @@ from nightcheck.schemas.records import Event, Layer, Status
 from nightcheck.schemas.text import as_text, quoted
 from nightcheck.tasks.checks.base import DocumentCheck, Finding
 from nightcheck.tasks.checks.evidence import Evidence
-from nightcheck.tasks.checks.options import JsonPath
+from nightcheck.tasks.checks.paths import JsonPath
 
 # The code of an answer whose detail has one picked option on each line.
 PICKS = "picks"

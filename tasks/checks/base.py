@@ -14,7 +14,7 @@ from nightcheck.schemas.records import Layer, Status
 from nightcheck.schemas.suite import Case
 from nightcheck.schemas.tools import Tool
 from nightcheck.tasks.checks.evidence import Evidence
-from nightcheck.tasks.checks.options import JsonPath
+from nightcheck.tasks.checks.paths import JsonPath
 from nightcheck.tasks.user_code import UserCode
 
 
@@ -64,6 +64,12 @@ class Check(Options, ABC):
     """Skip the check unless this path matches something."""
 
     _is_requirement: bool = PrivateAttr(default=False)
+    _sources: list[Path] = PrivateAttr(default=[])
+
+    @property
+    def sources(self) -> list[Path]:
+        """The user's files that say what it does."""
+        return self._sources
 
     @property
     def is_requirement(self) -> bool:

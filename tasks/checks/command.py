@@ -46,6 +46,9 @@ class Command(Check):
         # pytest picks tests out of a file with FILE::NAME.
         words = [word.partition("::") for word in self.run]
         files = beside_suite([file for file, _, _ in words], surroundings.folder)
+        self._sources = [
+            Path(file) for file, word in zip(files, words, strict=True) if file != word[0]
+        ]
         self._argv = ["".join((file, *word[1:])) for file, word in zip(files, words, strict=True)]
 
     def findings(self, evidence: Evidence) -> Iterator[Finding]:

@@ -10,7 +10,7 @@ from typing import Any, NoReturn, TypeVar
 from nightcheck.schemas.records import Event, Outcome, Status
 from nightcheck.schemas.suite import Case
 from nightcheck.schemas.text import as_text
-from nightcheck.tasks.checks.options import JsonPath, Match
+from nightcheck.tasks.checks.paths import JsonPath, Match
 from nightcheck.tasks.files.tree import OutsideError, Tree
 from nightcheck.tasks.files.workdir import Workdir
 from nightcheck.tasks.json_finder import AmbiguousJsonError, BrokenJsonError, find_json

@@ -8,7 +8,8 @@ from nightcheck.schemas.text import as_text, quoted
 from nightcheck.tasks.checks.base import Check, Finding
 from nightcheck.tasks.checks.evidence import Evidence
 from nightcheck.tasks.checks.items import leaves, nothing_to_check
-from nightcheck.tasks.checks.options import JsonPath, Match, Several
+from nightcheck.tasks.checks.options import Several
+from nightcheck.tasks.checks.paths import JsonPath, Match
 from nightcheck.tasks.checks.searching import (
     LineRegex,
     line_of,

@@ -13,7 +13,7 @@ from nightcheck.schemas.records import Layer, Status
 from nightcheck.tasks.checks.base import Check, Finding, Surroundings
 from nightcheck.tasks.checks.evidence import Evidence
 from nightcheck.tasks.files.tree import Tree
-from nightcheck.tasks.user_code import call_in_thread, describe_exception
+from nightcheck.tasks.user_code import call_in_thread, describe_exception, source_files
 
 # Users' functions ask for these by name, so a name may be added but never changed.
 ARGUMENTS: dict[str, Callable[[Evidence], Any]] = {
@@ -57,6 +57,7 @@ class Python(Check):
 
     def prepare(self, surroundings: Surroundings) -> None:
         self._function = surroundings.code.function(self.call)
+        self._sources = source_files(self._function)
         parameters = inspect.signature(self._function).parameters
         self._wanted = [name for name in parameters if name in ARGUMENTS or name in FOLDERS]
         for name, parameter in parameters.items():

@@ -7,8 +7,8 @@ from nightcheck.tasks.checks.base import DocumentCheck, Finding
 from nightcheck.tasks.checks.citations import Citation, Fields, fixture_path, read_citation
 from nightcheck.tasks.checks.evidence import CannotTellError, Evidence
 from nightcheck.tasks.checks.items import items, nothing_to_check
-from nightcheck.tasks.checks.options import JsonPath
 from nightcheck.tasks.checks.passages import Passage, Reading, essence, readings
+from nightcheck.tasks.checks.paths import JsonPath
 from nightcheck.tasks.checks.searching import searchable_text
 
 _MOST_PLACES_NAMED = 3

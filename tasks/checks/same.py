@@ -11,7 +11,7 @@ from nightcheck.tasks.checks.evidence import (
     SkipError,
     UnreadableError,
 )
-from nightcheck.tasks.checks.options import JsonPath
+from nightcheck.tasks.checks.paths import JsonPath
 from nightcheck.tasks.json_finder import same_json
 
 

@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -22,7 +22,8 @@ from nightcheck.schemas.records import Layer
 from nightcheck.schemas.text import quoted, shorten
 from nightcheck.tasks.checks.base import DocumentCheck, Finding, Surroundings
 from nightcheck.tasks.checks.evidence import Evidence
-from nightcheck.tasks.checks.options import Match, Regex
+from nightcheck.tasks.checks.options import Regex
+from nightcheck.tasks.checks.paths import Match
 from nightcheck.tasks.json_finder import BrokenJsonError, parse_json
 
 _PATTERNS = FormatChecker(formats=())
@@ -41,7 +42,8 @@ class Schema(DocumentCheck):
     _validator: Validator = PrivateAttr()
 
     def prepare(self, surroundings: Surroundings) -> None:
-        self._validator = load_validator(surroundings.file(self.file))
+        self._sources = [file := surroundings.file(self.file)]
+        self._validator = load_validator(file)
 
     def findings(self, evidence: Evidence) -> Iterator[Finding]:
         for misfit in misfits(self._validator, evidence.document(self.within)):
@@ -89,14 +91,39 @@ def validator_of(schema: Any, file: Path) -> Validator:
         why = f" ({cause})" if cause else ""
         raise ValueError(f'{file.name} refers to "{error.ref}", which is not there{why}') from None
     standard = validator_for(schema, default=Draft202012Validator)
-    kind: type[Validator] = extend(standard, {"pattern": _pattern})  # type: ignore[no-untyped-call]
+    kind: type[Validator] = extend(standard, _WITH_OUR_REGEX)  # type: ignore[no-untyped-call]
     return kind({"$ref": address}, registry=registry)
 
 
 def _pattern(_: Validator, pattern: str, instance: Any, __: Any) -> Iterator[ValidationError]:
-    """With a limit on its time, and with classes such as \\p{L}."""
     if isinstance(instance, str) and not Regex(pattern).search(instance):
         yield ValidationError(f"{instance!r} does not match {pattern!r}")
+
+
+def _by_pattern(validator: Any, patterns: Any, instance: Any, _: Any) -> Iterator[ValidationError]:
+    for key, pattern in _matching_keys(patterns, instance):
+        yield from validator.descend(instance[key], patterns[pattern], key, pattern)
+
+
+def _additional(validator: Any, allowed: Any, instance: Any, schema: Any) -> Any:
+    matched = dict(_matching_keys(schema.get("patternProperties", {}), instance))
+    standard = Draft202012Validator.VALIDATORS["additionalProperties"]
+    return standard(
+        validator, allowed, instance, {"properties": schema.get("properties", {}) | matched}
+    )
+
+
+def _matching_keys(patterns: Iterable[str], instance: Any) -> Iterator[tuple[str, str]]:
+    for pattern in patterns if isinstance(instance, dict) else ():
+        yield from ((key, pattern) for key in filter(Regex(pattern).search, instance))
+
+
+# The library's have no limit on their time, and no classes such as \p{L}.
+_WITH_OUR_REGEX = {
+    "pattern": _pattern,
+    "patternProperties": _by_pattern,
+    "additionalProperties": _additional,
+}
 
 
 def _file_for(uri: str, root_address: str, root_file: Path) -> Path:

@@ -10,8 +10,7 @@ class LineRegex(Regex):
     """An expression in which `^` and `$` stand for the ends of a line."""
 
     def __init__(self, written: object) -> None:
-        super().__init__(written)
-        self._pattern = regex.compile(self._pattern.pattern, regex.MULTILINE)
+        super().__init__(written, regex.MULTILINE)
 
 
 def plain_line_ends(text: str) -> str:

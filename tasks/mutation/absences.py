@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from nightcheck.schemas.text import quoted
-from nightcheck.tasks.checks.options import Match
+from nightcheck.tasks.checks.paths import Match
 from nightcheck.tasks.mutation.outline import Parts, children
 from nightcheck.tasks.mutation.specimen import Document, Mutant, Remedy
 

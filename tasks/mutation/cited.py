@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from nightcheck.tasks.checks.citations import Citation, Fields, fixture_path, read_citation
-from nightcheck.tasks.checks.options import Match
 from nightcheck.tasks.checks.passages import Passage, essence, readings
+from nightcheck.tasks.checks.paths import Match
 from nightcheck.tasks.files.tree import Tree
 from nightcheck.tasks.mutation.outline import Outline
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from nightcheck.schemas.text import as_text, quoted
 from nightcheck.tasks.checks.hatches import OTHER, UNDETERMINED
-from nightcheck.tasks.checks.options import Match
+from nightcheck.tasks.checks.paths import Match
 from nightcheck.tasks.mutation.outline import DROP, Parts, children, is_within
 from nightcheck.tasks.mutation.specimen import Document, Mutant, Remedy, Specimen
 from nightcheck.tasks.mutation.wording import label_of, restated, spelling

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from nightcheck.schemas.suite import Case
-from nightcheck.tasks.checks.options import Match
+from nightcheck.tasks.checks.paths import Match
 from nightcheck.tasks.files.tree import Tree
 from nightcheck.tasks.json_finder import AmbiguousJsonError, BrokenJsonError, find_json
 from nightcheck.tasks.mutation.cited import Cited, find_cited

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from nightcheck.schemas.text import as_text
-from nightcheck.tasks.checks.options import Match
+from nightcheck.tasks.checks.paths import Match
 from nightcheck.tasks.mutation.outline import Outline
 
 # What an item is called by, where it has no id.

@@ -72,3 +72,13 @@ def test_a_pattern_has_a_time_limit_and_unicode_classes(monkeypatch):
     check = write("s.json", dialect | {"pattern": r"^(\p{L}|\p{L}\p{L})+$"})
     verdicts = [grade(json.dumps(text), check).verdict for text in ("é", "1", "a" * 60 + "!")]
     assert verdicts == ["pass", "fail", "error"]
+
+
+def test_so_has_a_pattern_for_keys(monkeypatch):
+    monkeypatch.setattr("nightcheck.tasks.checks.options.REGEX_SECONDS", 0.05)
+    keys = {"patternProperties": {r"^(\p{L}|\p{L}\p{L})+$": {"type": "integer"}}}
+    check = write("s.json", keys | {"properties": {"1": {}}, "additionalProperties": False})
+    outputs = [{"é": 1, "1": "x"}, {"é": "x"}, {"2": 1}, {"a" * 60 + "!": 1}]
+    trials = [grade(json.dumps(output), check) for output in outputs]
+    assert [trial.verdict for trial in trials] == ["pass", "fail", "fail", "error"]
+    assert "took more than" in trials[-1].reason
