@@ -27,7 +27,7 @@ async def run_chain(job: Job, run: Run, steps: Steps) -> Result:
         )
         run.fixtures_hash = hash_of_fixtures(fixtures)
     with Journal(means.home, run) as journal:
-        live = LiveRun(plan, run, means, journal.append, job.earlier, fixtures)
+        live = LiveRun(plan, run, means, journal.append, job.read_earlier(), fixtures)
         guard = asyncio.create_task(job.interrupts.enforce(live.halt, live.abandon))
         try:
             with job.watch(live):
@@ -42,7 +42,7 @@ async def run_chain(job: Job, run: Run, steps: Steps) -> Result:
         summary=summarize(means.home, run.run_id),
         halted_because=live.mask.record(live.halt.reason),
         halt_code=live.halt.exit_code,
-        spent=live.spent,
+        spent=live.tally.budgeted_usd,
     )
     if job.nightly and not job.interrupts.count:
         return await follow_up(job, run, result, steps)

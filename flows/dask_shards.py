@@ -9,11 +9,12 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 from prefect_dask.task_runners import DaskTaskRunner
 
-from nightcheck.flows.dask_worker import Delivery, Order, stop_sign, work_on
+from nightcheck.flows.dask_worker import Order, ShardResult, stop_sign, work_on
 from nightcheck.flows.prefect_flow import PrefectSteps, literal
 from nightcheck.schemas.errors import ExitCode, NightcheckError
 from nightcheck.tasks.earlier import Earlier
 from nightcheck.tasks.live import LiveRun
+from nightcheck.tasks.model.budget import used_up
 from nightcheck.tasks.shards import Shard, cut_into_shards
 from nightcheck.tasks.tally import Tally
 from nightcheck.tasks.user_code import call_in_thread, describe_exception
@@ -29,16 +30,16 @@ class Sealed:
 
 
 @task(name="shard", cache_policy=NO_CACHE, persist_result=False)
-def shard_task(sealed: Sealed) -> Delivery:
-    delivery: Delivery = call_in_thread(work_on, sealed.order).result()
-    return delivery
+def shard_task(sealed: Sealed) -> ShardResult:
+    result: ShardResult = call_in_thread(work_on, sealed.order).result()
+    return result
 
 
 @dataclass
 class _Job:
     number: int
     shard: Shard
-    last: Delivery | None = None
+    last: ShardResult | None = None
 
 
 class DaskSteps(PrefectSteps):
@@ -67,8 +68,7 @@ class DaskSteps(PrefectSteps):
             short = await self._in_lanes(live, jobs, lanes)
             # A share of the budget may be too little where all that is left is enough.
             if short and await self._in_lanes(live, short, 1):
-                reason = f"The budget is used up: ${live.spent:.4f} is spent. Go on with --resume."
-                live.halt.call(reason, ExitCode.UNDECIDED)
+                live.halt.call(used_up(live.tally.budgeted_usd), ExitCode.UNDECIDED)
         finally:
             sign.cancel()
 
@@ -92,16 +92,15 @@ class DaskSteps(PrefectSteps):
 
     async def _send(self, live: LiveRun, job: _Job, slots: int, money: float | None) -> float:
         """Runs the shard, adds what it did to the run's tally, and returns what it spent."""
-        before, keys = job.last, job.shard.trials
-        # A worker starts from what its shard has on record, which leaves out unanswered calls.
-        spent_before = before.tally.priced_usd if before else 0
+        # A worker starts from what its shard has on record.
+        before, keys = job.last.tally if job.last else Tally(), job.shard.trials
         earlier = Earlier(
             outcomes={
                 key: live.earlier.outcomes[key] for key in keys if key in live.earlier.outcomes
             },
             attempts=Counter({key: live.earlier.attempts[key] for key in keys}),
         )
-        cap = None if money is None else spent_before + money
+        cap = None if money is None else before.budgeted_usd + money
         means = replace(live.means, concurrency=slots, budget=cap)
         named = shard_task.with_options(task_run_name=literal(f"shard {job.shard.label}"))
         future = named.submit(Sealed(Order(live.run, job.number, keys, earlier, means)))
@@ -113,12 +112,10 @@ class DaskSteps(PrefectSteps):
                 f"A shard failed on Dask: {describe_exception(error)}", ExitCode.UNDECIDED
             )
             return 0
-        live.tally.merge(done.tally, without=before.tally if before else Tally())
-        if live.budget:
-            live.budget.spent += done.spent - spent_before
+        live.tally.merge(done.tally, without=before)
         if done.halted_because and not done.out_of_money:
             live.halt.call(done.halted_because, done.halt_code)
-        return float(done.spent - spent_before)
+        return float(done.tally.budgeted_usd - before.budgeted_usd)
 
 
 async def _pass_on_a_halt(live: LiveRun) -> None:

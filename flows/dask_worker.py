@@ -15,7 +15,7 @@ from nightcheck.tasks.earlier import Earlier
 from nightcheck.tasks.files.archive import Archive, Snapshot
 from nightcheck.tasks.live import LiveRun, Means, mask_for
 from nightcheck.tasks.plan import Plan
-from nightcheck.tasks.resuming import plan_of, require_unchanged
+from nightcheck.tasks.resuming import plans_from, require_unchanged
 from nightcheck.tasks.shards import Shard
 from nightcheck.tasks.tally import Tally
 from nightcheck.warehouse.home import run_key
@@ -36,11 +36,10 @@ class Order:
 
 
 @dataclass(frozen=True)
-class Delivery:
+class ShardResult:
     """All that the shard has done, also in attempts on workers that died."""
 
     tally: Tally
-    spent: float
     halted_because: str | None
     halt_code: ExitCode
     out_of_money: bool
@@ -50,14 +49,14 @@ _preparing = threading.Lock()
 _prepared: dict[str, tuple[Plan, dict[str, Snapshot]]] = {}
 
 
-async def work_on(order: Order) -> Delivery:
+async def work_on(order: Order) -> ShardResult:
     home, run = order.means.home, order.run
     try:
         if not (home.journals / run_key(run.run_id)).is_dir():
             raise NightcheckError(f"{home.path} is not shared with it.")
         plan, fixtures = await asyncio.to_thread(_prepare, order)
     except NightcheckError as error:
-        return Delivery(Tally(), 0, f"A Dask worker cannot run: {error}", ExitCode.BAD_INPUT, False)
+        return ShardResult(Tally(), f"A Dask worker cannot run: {error}", ExitCode.BAD_INPUT, False)
     writer = JournalWriter(home, run.run_id, part=f"shard{order.number}")
     # Dask sends a shard again when its worker dies, and what that one finished must stand.
     calls, outcomes, trials = writer.written_before()
@@ -76,7 +75,7 @@ async def work_on(order: Order) -> Delivery:
         writer.close()
     out_of_money = live.budget is not None and live.budget.exhausted
     reason = live.mask.record(live.halt.reason)
-    return Delivery(live.tally, live.spent, reason, live.halt.exit_code, out_of_money)
+    return ShardResult(live.tally, reason, live.halt.exit_code, out_of_money)
 
 
 def stop_sign(means: Means, run: Run) -> Path:
@@ -88,7 +87,7 @@ def _prepare(order: Order) -> tuple[Plan, dict[str, Snapshot]]:
     key = f"{run.run_id} {run.flow_run_id}"
     with _preparing:
         if key not in _prepared:
-            plan = plan_of(run, Path(str(run.suite_file)))
+            plan = plans_from(run, Path(str(run.suite_file)))[0]
             require_unchanged(run, plan, means.home, means.endpoint)
             plan.surroundings.code.activate()
             archive = Archive(means.home, mask_for(plan, means.endpoint))

@@ -41,10 +41,11 @@ class Job:
     dask: str | None = None
     # Whether drift, alerts and the report follow the run.
     nightly: bool = False
-    # A stored run that goes on, or one that is graded again as a new run, and what it has left.
+    # A stored run that goes on, or one that is graded again as a new run.
     resuming: Run | None = None
     regrading: Run | None = None
-    earlier: Earlier = field(default_factory=Earlier)
+    # What that run has left. Read under its lock, since another command may go on with it first.
+    read_earlier: Callable[[], Earlier] = Earlier
     interrupts: Interrupts = field(default_factory=Interrupts)
     watch: Callable[[LiveRun], AbstractContextManager[object]] = nullcontext
 

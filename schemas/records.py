@@ -134,6 +134,8 @@ class Call:
     cache_write_tokens: int = 0
     # None if the model has no known price.
     cost_usd: float | None = None
+    # The worst case that a budget set aside for it.
+    reserved_usd: float | None = None
     simulated: bool = False
     # A hash of all that precedes the request's first cache mark. None if it has no mark.
     prefix_hash: str | None = None
@@ -144,10 +146,12 @@ class Call:
     response: str | None = None
 
     @property
-    def may_cost_more(self) -> bool:
-        """Whether the provider may have billed more than we know of."""
+    def budgeted_usd(self) -> float:
+        """What it takes from a budget: its worst case, if more may be billed than we know of."""
         unanswered = self.http_status in (None, 200) and self.error is not None
-        return self.cost_usd is None or (unanswered and not str(self.error).startswith(NOT_BILLED))
+        if self.cost_usd is None or (unanswered and not str(self.error).startswith(NOT_BILLED)):
+            return max(self.reserved_usd or 0, self.cost_usd or 0)
+        return self.cost_usd
 
 
 @dataclass(kw_only=True)

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
+from pathlib import Path
 
 
 def as_text(value: object) -> str:
@@ -13,6 +15,10 @@ def digest(value: object, length: int = 12) -> str:
     """A stable hash of JSON-like data. Case ids rest on it, so it must never change."""
     canonical = json.dumps(value, sort_keys=True, separators=(",", ":"))
     return hashlib.sha256(canonical.encode()).hexdigest()[:length]
+
+
+def file_digests(files: Iterable[Path]) -> list[str]:
+    return [hashlib.sha256(file.read_bytes()).hexdigest() for file in files]
 
 
 def shorten(text: str, limit: int = 80) -> str:

@@ -19,7 +19,7 @@ def land(live: LiveRun, journal: Journal) -> None:
             f"The effect tool {name} was never reached in any case, so its zeros prove nothing. "
             "Add a case in which it should run."
             for name, tool in live.plan.suite.tools.items()
-            if tool.effect and name not in live.tally.tools_called
+            if tool.effect and name not in live.tally.tools_reached
         ]
     journal.land(run)
     # With nothing to do, this part has not collected what an interrupted retry may have sent.

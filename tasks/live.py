@@ -12,13 +12,12 @@ from nightcheck.schemas.expectations import EXPECTATIONS
 from nightcheck.schemas.records import Run
 from nightcheck.schemas.text import digest
 from nightcheck.tasks.alerts.secrecy import notify_secrets
-from nightcheck.tasks.checks import identity
 from nightcheck.tasks.earlier import Earlier
 from nightcheck.tasks.files.archive import Archive, Snapshot
 from nightcheck.tasks.files.tree import Tree
 from nightcheck.tasks.halt import Halt
 from nightcheck.tasks.masking import Mask
-from nightcheck.tasks.materials import environment_of, settings_of
+from nightcheck.tasks.materials import environment_of, hash_of_checks, hash_of_tools, settings_of
 from nightcheck.tasks.model.batches import MOST_ITEMS
 from nightcheck.tasks.model.budget import Budget
 from nightcheck.tasks.model.endpoint import Endpoint
@@ -66,10 +65,10 @@ class LiveRun:
         self.halt = Halt()
         self.mask = mask_for(plan, means.endpoint)
         self.archive = Archive(means.home, self.mask)
-        prices, spent = Prices(plan.suite.prices), earlier.tally.priced_usd
-        self.budget = (
-            None if means.budget is None else Budget(means.budget, spent, prices, self.halt)
-        )
+        prices = Prices(plan.suite.prices)
+        self.budget = None
+        if means.budget is not None:
+            self.budget = Budget(means.budget, self.tally, prices, self.halt, self._store)
         self.gateway = Gateway(
             means.endpoint,
             prices,
@@ -91,10 +90,6 @@ class LiveRun:
         self._append = append
         self._in_flight: set[asyncio.Task[Any]] = set()
 
-    @property
-    def spent(self) -> float:
-        return self.budget.spent if self.budget else self.tally.priced_usd
-
     @cached_property
     def proxy(self) -> "Proxy":
         from nightcheck.tasks.proxy import Proxy
@@ -110,9 +105,12 @@ class LiveRun:
         await self.gateway.close()
 
     def record(self, record: Entry) -> None:
+        self._store(record)
+        self.tally.add(record)
+
+    def _store(self, record: Entry) -> None:
         with self.halt.on_bad_input():
             self._append(self.mask.record(record))
-        self.tally.add(record)
 
     def spawn(self, work: Coroutine[Any, Any, T]) -> "asyncio.Task[T]":
         """Starts work that `abandon` may cut short."""
@@ -133,7 +131,6 @@ def mask_for(plan: Plan, endpoint: Endpoint) -> Mask:
 def new_run(plan: Plan) -> Run:
     cases = plan.cases.values()
     protocol = plan.suite.protocol.model_dump_json() if plan.suite.protocol else None
-    tools = [(name, tool.model_dump_json()) for name, tool in sorted(plan.suite.tools.items())]
     return Run(
         run_id=new_run_id(),
         suite=plan.suite.name,
@@ -146,10 +143,10 @@ def new_run(plan: Plan) -> Run:
         prompt_hash=plan.runner.prompt_hash,
         skill_hash=plan.runner.skill_hash,
         cases_hash=digest(sorted((case.id, case.content_hash) for case in cases)),
-        checks_hash=digest(sorted({identity(spec) for case in cases for spec in case.checks})),
+        checks_hash=hash_of_checks(plan),
         unreviewed_cases=sum(case.unreviewed for case in cases),
         protocol_hash=protocol and digest(protocol),
-        tools_hash=digest(tools) if tools else None,
+        tools_hash=hash_of_tools(plan),
         protocol=protocol,
         settings=Mask().text(settings_of(plan.target)),
         environment=environment_of(plan.target),

@@ -1,5 +1,6 @@
 """Takes a stored run up again, if its suite is still the same."""
 
+from itertools import dropwhile
 from pathlib import Path
 
 from nightcheck.schemas.errors import NightcheckError, Place
@@ -56,11 +57,11 @@ def run_to_resume(
     return run
 
 
-def plan_of(run: Run, file: Path) -> Plan:
-    """With the trials that were chosen when the run began."""
-    for plan in plan_suite(file, Selection.from_json(str(run.selection))):
-        if plan.variant == run.variant:
-            return plan
+def plans_from(run: Run, file: Path) -> list[Plan]:
+    """The run's plan, with the trials chosen then, and those that its command had after it."""
+    plans = plan_suite(file, Selection.from_json(str(run.selection)))
+    if rest := list(dropwhile(lambda plan: plan.variant != run.variant, plans)):
+        return rest
     raise _changed(run, ["variants"], file)
 
 

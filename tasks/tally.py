@@ -13,9 +13,10 @@ class Tally:
     invoked: int = 0
     verdicts: Counter[Verdict] = field(default_factory=Counter)
     priced_usd: float = 0.0
+    budgeted_usd: float = 0.0
     unpriced: bool = False
     simulated: bool = False
-    tools_called: set[str | None] = field(default_factory=set)
+    tools_reached: set[str | None] = field(default_factory=set)
 
     @property
     def cost_usd(self) -> float | None:
@@ -24,19 +25,25 @@ class Tally:
     def add(self, record: Call | Outcome | TrialResult) -> None:
         if isinstance(record, Outcome):
             self.invoked += 1
-            self.tools_called.update(event.tool for event in record.events)
+            self.tools_reached.update(
+                event.name
+                for event in record.events
+                if event.kind == "tool_result" and not event.emitted
+            )
         elif isinstance(record, TrialResult):
             self.verdicts[record.verdict] += 1
         else:
             self.simulated |= record.simulated
             self.unpriced |= record.cost_usd is None
             self.priced_usd += record.cost_usd or 0
+            self.budgeted_usd += record.budgeted_usd
 
     def merge(self, other: "Tally", without: "Tally") -> None:
         """Adds what `other` has gained since it stood at `without`."""
         self.invoked += other.invoked - without.invoked
         self.verdicts += other.verdicts - without.verdicts
         self.priced_usd += other.priced_usd - without.priced_usd
+        self.budgeted_usd += other.budgeted_usd - without.budgeted_usd
         self.unpriced |= other.unpriced
         self.simulated |= other.simulated
-        self.tools_called |= other.tools_called
+        self.tools_reached |= other.tools_reached

@@ -1,6 +1,7 @@
 import asyncio
 import gc
 import os
+import signal
 from contextlib import ExitStack
 
 import pytest
@@ -20,6 +21,9 @@ settings.load_profile("seeded")
 
 # As in the command line: the libraries make many objects, and collecting among them is slow.
 gc.set_threshold(50_000)
+
+# A background job ignores Ctrl-C, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # No test may reach a real endpoint or spend a real key.
 for name in list(os.environ):

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from io import FileIO
+from operator import itemgetter
 from types import TracebackType
 from typing import Self
 
@@ -15,7 +16,7 @@ from filelock import Timeout
 
 from nightcheck.schemas.errors import NightcheckError
 from nightcheck.schemas.records import Call, Outcome, Run, RunStatus, TrialResult, now
-from nightcheck.warehouse.codec import Record, decode, encode
+from nightcheck.warehouse.codec import WRITTEN, Record, decode, encode
 from nightcheck.warehouse.home import Home, run_key
 from nightcheck.warehouse.landing import land_journal
 from nightcheck.warehouse.recovery import recover
@@ -70,11 +71,12 @@ class JournalWriter:
         return list(self._read(CALLS)), list(self._read(OUTCOMES)), list(self._read(TRIALS))
 
     def _read(self, table: Table[Record]) -> Iterator[Record]:
-        latest = {}
+        rows = []
         for file in self._folder.glob(f"{table.name}.{self._part}-*.jsonl"):
             with file.open("rb") as lines:
-                for row in (json.loads(line) for line in lines if line.endswith(b"\n")):
-                    latest[tuple(row[name] for name in table.identity)] = row
+                rows += [json.loads(line) for line in lines if line.endswith(b"\n")]
+        rows.sort(key=itemgetter(WRITTEN))
+        latest = {itemgetter(*table.identity)(row): row for row in rows}
         return (decode(table.record, row) for row in latest.values())
 
     def _open(self, table: str) -> FileIO:

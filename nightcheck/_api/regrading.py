@@ -74,7 +74,7 @@ def grade_again(run_id: str | None, file: StrPath | None, runs: Runs) -> Answer:
             home=home, endpoint=Endpoint.from_environment(), concurrency=Runner.concurrency
         ),
         regrading=old,
-        earlier=Earlier(outcomes=stored),
+        read_earlier=lambda: Earlier(outcomes=stored),
         watch=runs.audience.watch,
     )
     if old.protocol_hash and job.open_run().protocol_hash != old.protocol_hash:

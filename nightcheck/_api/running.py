@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TypedDict, Unpack
 
@@ -28,7 +29,7 @@ from nightcheck.tasks.model.endpoint import Endpoint
 from nightcheck.tasks.model.prices import Prices
 from nightcheck.tasks.plan import Plan, Selection, plan_suite
 from nightcheck.tasks.report.ci import CiFiles
-from nightcheck.tasks.resuming import earlier_part, plan_of, require_unchanged, run_to_resume
+from nightcheck.tasks.resuming import earlier_part, plans_from, require_unchanged, run_to_resume
 from nightcheck.warehouse.home import Home
 from nightcheck.warehouse.query import jsonable
 
@@ -77,16 +78,18 @@ class Runs:
         """The runs of one suite. Bad input raises, with nothing called."""
         options, selection = self.options, self.selection()
         resumes = options.get("resume") or options.get("run") or options.get("retry_errors")
-        if resumes and (job := self._resumed_job(file, selection)):
-            jobs = [job]
-        else:
-            jobs = [self._job(plan) for plan in plan_suite(file, selection)]
+        jobs = self._resumed_jobs(file, selection) if resumes else []
+        jobs = jobs or [self._job(plan) for plan in plan_suite(file, selection)]
         for warning in dict.fromkeys(text for job in jobs for text in job.plan.warnings()):
             self.audience.warn(warning)
         return jobs
 
+    @property
+    def direct(self) -> bool:
+        return bool(self.options.get("direct") or self.options.get("smoke"))
+
     def server(self) -> AbstractContextManager[Server | None]:
-        if self.options.get("direct") or self.options.get("smoke"):
+        if self.direct:
             return nullcontext()
         if not os.environ.get("PREFECT_API_URL"):
             self.audience.say("Starting an embedded Prefect server. --direct needs none.")
@@ -133,13 +136,14 @@ class Runs:
             judge_model=self.options.get("judge_model"),
         )
 
-    def _resumed_job(self, file: Path, selection: Selection) -> Job | None:
-        home = Home.find(self.options.get("home"))
-        run = run_to_resume(home, file, self.options.get("run"), selection.variants)
+    def _resumed_jobs(self, file: Path, selection: Selection) -> list[Job]:
+        """The run that goes on, and the variants that its stop kept from starting."""
+        home, named = Home.find(self.options.get("home")), self.options.get("run")
+        run = run_to_resume(home, file, named, selection.variants)
         if run is None:
             self.audience.warn(f"{file} has no run to resume, so a new one starts.")
-            return None
-        plan = plan_of(run, file)
+            return []
+        plan, *later = plans_from(run, file)
         if replace(selection, variants=()) not in (
             Selection(),
             replace(plan.selection, variants=()),
@@ -149,8 +153,11 @@ class Runs:
             )
         job = self._job(plan, batch=run.batch)
         require_unchanged(run, plan, home, job.means.endpoint)
-        earlier = earlier_part(home, run, plan, self.options.get("retry_errors", False))
-        return replace(job, resuming=run, earlier=earlier)
+        earlier = partial(earlier_part, home, run, plan, self.options.get("retry_errors", False))
+        resumed = replace(job, resuming=run, read_earlier=earlier)
+        if named or selection.variants:
+            return [resumed]
+        return [resumed, *(self._job(each, batch=run.batch) for each in later)]
 
     def _job(self, plan: Plan, batch: bool = False) -> Job:
         options, endpoint = self.options, Endpoint.from_environment()
@@ -171,7 +178,7 @@ class Runs:
             nightly=self.nightly,
             watch=self.audience.watch,
         )
-        _require_possible(job, bool(options.get("direct") or options.get("smoke")))
+        _require_possible(job, self.direct)
         return job
 
     def show(self, result: Result) -> Result:

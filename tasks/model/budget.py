@@ -2,12 +2,16 @@
 
 import asyncio
 import string
+from collections.abc import Callable
+from dataclasses import replace
 
 from nightcheck.schemas.errors import ExitCode
+from nightcheck.schemas.formats import dollars
 from nightcheck.schemas.records import Call
 from nightcheck.tasks.halt import Halt
 from nightcheck.tasks.model.prices import Prices, Usage
 from nightcheck.tasks.model.request import Request
+from nightcheck.tasks.tally import Tally
 
 # What the API adds to a prompt by itself, with tools and without.
 _OVERHEAD_TOKENS, _OVERHEAD_WITH_TOOLS = 50, 1000
@@ -15,16 +19,23 @@ _LETTERS = (string.ascii_letters + " ").encode()
 
 
 class Budget:
-    def __init__(self, cap: float, spent: float, prices: Prices, halt: Halt) -> None:
+    def __init__(
+        self, cap: float, tally: Tally, prices: Prices, halt: Halt, store: Callable[[Call], None]
+    ) -> None:
         self.cap = cap
-        self.spent = spent
         # True once the cap, and nothing else, has ended the run.
         self.exhausted = False
+        self._tally = tally
+        self._store = store
         self._prices = prices
         self._halt = halt
         self._reserved: list[float] = []
         self._queue = asyncio.Lock()
         self._freed = asyncio.Event()
+
+    @property
+    def spent(self) -> float:
+        return self._tally.budgeted_usd
 
     async def reserve(self, request: Request, share: float) -> float:
         """Waits until the worst case fits, and returns it. Raises if it never can."""
@@ -33,16 +44,17 @@ class Budget:
             while self.spent + sum(self._reserved) + worst > self.cap:
                 if not self._reserved:
                     self.exhausted |= self._halt.reason is None
-                    raise self._halt.call(self._reason(worst), ExitCode.UNDECIDED)
+                    raise self._halt.call(used_up(self.spent, worst), ExitCode.UNDECIDED)
                 self._freed.clear()
                 await self._freed.wait()
             self._reserved.append(worst)
         return worst
 
-    def settle(self, reserved: float, call: Call | None) -> None:
-        """A call that was sent and whose cost is not known counts at its worst."""
-        if call is not None:
-            self.spent += reserved if call.may_cost_more else call.cost_usd or 0
+    def announce(self, call: Call) -> None:
+        """Stores the call as lost until its end replaces that, so that no kill can hide it."""
+        self._store(replace(call, error="The process ended before a response came", cost_usd=0))
+
+    def release(self, reserved: float) -> None:
         self._reserved.remove(reserved)
         self._freed.set()
 
@@ -60,11 +72,13 @@ class Budget:
             raise self._halt.call(unpriced(request.model), ExitCode.BAD_INPUT)
         return max(cost or 0 for cost in costs)
 
-    def _reason(self, worst: float) -> str:
-        return (
-            f"The budget is used up: ${self.spent:.4f} is spent, and the next call could cost "
-            f"${worst:.4f}. Go on with --resume and a larger --budget."
-        )
+
+def used_up(spent: float, worst: float | None = None) -> str:
+    next_call = f", and the next call could cost {dollars(worst)}" if worst else ""
+    return (
+        f"The budget is used up: {dollars(spent)} is spent{next_call}. "
+        "Go on with --resume and a larger --budget."
+    )
 
 
 def unpriced(model: str) -> str:

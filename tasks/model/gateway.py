@@ -140,16 +140,21 @@ class Gateway:
     async def _paying(
         self, request: Request, caller: Caller, batch_item: str | None = None
     ) -> AsyncIterator[Call]:
-        budget, call = self._budget, None
+        budget = self._budget
         reserved = await budget.reserve(request, PRICE_SHARE if batch_item else 1) if budget else 0
         try:
             self._halt.check()
             call = self._open_call(request, caller)
             call.batch_item = batch_item
+            if budget:
+                call.reserved_usd = reserved
+                # A batch outlives a kill, and its items are counted when they are collected.
+                if not batch_item:
+                    budget.announce(call)
             yield call
         finally:
             if budget:
-                budget.settle(reserved, call)
+                budget.release(reserved)
 
     def _open_call(self, request: Request, caller: Caller) -> Call:
         self._attempts[caller.trial] += 1

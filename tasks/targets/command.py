@@ -1,6 +1,5 @@
 """The command target: any program, which reaches its tools and the model over HTTP."""
 
-import hashlib
 import json
 import shutil
 from functools import partial
@@ -8,7 +7,7 @@ from pathlib import Path
 
 from nightcheck.schemas.records import Verdict
 from nightcheck.schemas.targets import CommandTarget
-from nightcheck.schemas.text import digest, shorten
+from nightcheck.schemas.text import digest, file_digests, shorten
 from nightcheck.tasks.processes import beside_suite, run_process, without_credentials
 from nightcheck.tasks.stage import EndedError, Stage
 from nightcheck.tasks.targets.base import Runner
@@ -29,8 +28,7 @@ class CommandRunner(Runner):
         own = [
             found for found, written in zip(self._argv, target.run, strict=True) if found != written
         ]
-        hashes = [hashlib.sha256(Path(file).read_bytes()).hexdigest() for file in own]
-        self.prompt_hash = digest([target.run, hashes])
+        self.prompt_hash = digest([target.run, file_digests(map(Path, own))])
 
     async def run(self, stage: Stage) -> None:
         env = without_credentials() | {

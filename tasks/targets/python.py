@@ -1,18 +1,15 @@
 """The python target: the user's own function, in a thread of its own."""
 
-import hashlib
 import inspect
 import traceback
-from contextlib import suppress
-from pathlib import Path
 
 from nightcheck.schemas.targets import PythonTarget
-from nightcheck.schemas.text import as_text, digest
+from nightcheck.schemas.text import as_text, digest, file_digests
 from nightcheck.tasks.stage import Stage
 from nightcheck.tasks.targets.base import Runner
 from nightcheck.tasks.targets.handle import Trial
 from nightcheck.tasks.tools.stand_in import call_for_data
-from nightcheck.tasks.user_code import UserCode, describe_exception
+from nightcheck.tasks.user_code import UserCode, describe_exception, source_files
 
 
 class PythonRunner(Runner):
@@ -27,10 +24,7 @@ class PythonRunner(Runner):
             raise ValueError(f"{target.call} must take one argument, the trial") from None
         if inspect.isasyncgenfunction(self._function):
             raise ValueError(f"{target.call} must return its output, and not yield it")
-        source = b""
-        with suppress(TypeError, OSError):
-            source = Path(inspect.getfile(self._function)).read_bytes()
-        self.prompt_hash = digest([target.call, hashlib.sha256(source).hexdigest()])
+        self.prompt_hash = digest([target.call, *file_digests(source_files(self._function))])
 
     async def run(self, stage: Stage) -> None:
         call = await call_for_data(self._function, Trial(stage))

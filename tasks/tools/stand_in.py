@@ -13,7 +13,7 @@ from nightcheck.schemas.text import as_text
 from nightcheck.schemas.tools import Tool
 from nightcheck.tasks.checks.base import Surroundings
 from nightcheck.tasks.json_finder import BrokenJsonError, parse_json
-from nightcheck.tasks.user_code import call_in_thread, ended
+from nightcheck.tasks.user_code import call_in_thread, ended, source_files
 
 if TYPE_CHECKING:
     from jsonschema.protocols import Validator
@@ -27,6 +27,9 @@ class StandIn:
         self._function = surroundings.code.function(tool.python) if tool.python else None
         self._parameters = _validator(tool.parameters, surroundings)
         self._result_schema = _validator(tool.result_schema, surroundings)
+        self.sources = source_files(self._function)
+        if isinstance(tool.result_schema, str):
+            self.sources.append(surroundings.file(tool.result_schema))
         self._fixed = as_text(tool.returns if "returns" in tool.model_fields_set else {"ok": True})
         if not self._function and (misfit := self.misfit_of_result(self._fixed)):
             raise ValueError(f'"returns" does not fit "result_schema". {misfit}')

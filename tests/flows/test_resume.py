@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 
 import nightcheck
+from nightcheck._api.audience import Audience
+from nightcheck._api.running import Runs
 from nightcheck.fixtures.simulator import Failure
 from nightcheck.schemas.errors import NightcheckError
 from nightcheck.schemas.records import Outcome, Problem, TrialResult, Verdict
@@ -160,6 +162,48 @@ def test_a_suite_that_has_changed_is_refused(simulate, change, said):
     ran = cli("run", write_suite(**keys | change), "--direct", "--resume")
     assert (ran.code, simulator.books.calls) == (2, 1)
     assert f"changed: the {said}" in ran.said
+
+
+@pytest.mark.parametrize(
+    ("keys", "file", "said"),
+    [
+        ({"checks": [{"python": "mine:fits"}]}, "mine.py", "checks"),
+        ({"checks": [{"command": "sh held.sh"}]}, "held.sh", "checks"),
+        ({"checks": [{"schema": "shape.json"}]}, "shape.json", "checks"),
+        ({"tools": {"look": {"python": "mine:fits"}}}, "mine.py", "tools"),
+        ({"tools": {"look": {"returns": 1, "result_schema": "shape.json"}}}, "shape.json", "tools"),
+    ],
+)
+def test_an_edit_to_a_file_that_the_suite_names_is_a_change(simulate, keys, file, said):
+    simulate(Failure.spend_cap())
+    write_files(".", {"mine.py": "def fits(): return True", "held.sh": "true", "shape.json": "{}"})
+    run_directly(write_suite(**keys))
+    Path(file).write_text(Path(file).read_text() + "\n")
+    with pytest.raises(NightcheckError, match=f"changed: the {said}"):
+        run_directly("suite.json", resume=True)
+
+
+def test_the_variants_that_a_stop_left_out_follow(simulate):
+    simulator = simulate(capped_after(3))
+    suite = write_suite(repeats=2, variants={"b": {"max_tokens": 9}, "c": {"max_tokens": 8}})
+    _, stopped = nightcheck.run(suite, direct=True, concurrency=1)["runs"]
+    simulator.player = lambda _: "billing"
+    resumed, begun = nightcheck.run(suite, direct=True, resume=True)["runs"]
+    assert (resumed["run_id"], begun["variant"]) == (stopped["run_id"], "c")
+    run_directly(suite, resume=True)
+    assert column("select passed from run_stats") == [2, 2, 2]
+
+
+def test_a_resume_that_another_has_overtaken_pays_for_nothing(simulate):
+    simulator = simulate(capped_after(1))
+    suite = write_suite(repeats=4)
+    run_directly(suite, concurrency=1)
+    simulator.player = lambda _: "billing"
+    slow = Runs({"direct": True, "resume": True}, Audience())
+    jobs = slow.jobs(Path(suite))
+    paid = run_directly(suite, resume=True)["calls"]
+    [late] = slow.launch_all(jobs)
+    assert (late.summary.stats["passed"], simulator.books.calls) == (4, paid)
 
 
 def test_a_full_disk_stops_the_run_and_loses_no_more_than_was_in_flight(simulate):

@@ -82,7 +82,7 @@ def test_a_copied_or_moved_home_reads_its_own_files():
     assert runs_seen_by_another_client(copy) == ["r1", "r2"]
 
 
-@pytest.mark.parametrize("command", [("sql", "select 1"), ("report",), ("record",)])
+@pytest.mark.parametrize("command", [("sql", "select 1"), ("report",), ("record",), ("drift",)])
 def test_a_command_on_a_moved_home_mends_it_for_other_clients(command):
     store_run(Home("first"), run("r1"), [trial()])
     moved = Home(shutil.move("first", "moved"))

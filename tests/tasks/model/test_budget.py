@@ -5,7 +5,8 @@ import pytest
 
 import nightcheck
 from nightcheck.fixtures.simulator import Failure
-from support.suites import MODEL, cli, column, run_directly, write_suite
+from support.suites import MODEL, cli, column, run_directly, start_cli, write_suite
+from support.waiting import wait_until
 
 LONG_ANSWER = "billing " * 100
 # About $0.0015 a call, all of max_tokens.
@@ -35,12 +36,28 @@ def test_the_judge_and_all_variants_draw_on_one_budget(simulate):
     first, second = nightcheck.run(suite, direct=True, budget=0.025)["runs"]
     assert (first["status"], second["status"]) == ("complete", "stopped")
     assert books.cost_usd <= 0.025
+    assert first["calls"] + second["calls"] == books.calls
 
 
 def test_a_call_that_got_no_response_counts_at_its_worst(simulate):
     simulator = simulate(Failure.reset())
-    run_directly(write_suite(target=WORDY, repeats=50), budget=0.006)
-    assert simulator.books.calls == 3
+    suite = write_suite(target=WORDY, repeats=50)
+    for _ in ("begun", "resumed"):
+        run_directly(suite, budget=0.006, resume=True)
+        assert simulator.books.calls == 3
+
+
+def test_calls_that_a_kill_cut_off_are_on_record_and_count_at_their_worst(simulate):
+    simulator = simulate(Failure.hang())
+    suite = write_suite(target=WORDY, repeats=50)
+    command = start_cli("run", suite, "--direct", "--budget", 0.006)
+    wait_until(lambda: simulator.books.calls == 3)
+    command.kill()
+    command.communicate()
+    simulator.player = lambda _: LONG_ANSWER
+    ran = cli("run", suite, "--direct", "--resume", "--budget", 0.006)
+    assert (ran.code, simulator.books.calls) == (3, 3)
+    assert column("select error from calls") == ["The process ended before a response came"] * 3
 
 
 def test_an_agents_own_calls_are_capped_and_its_trial_gets_no_verdict(simulate):

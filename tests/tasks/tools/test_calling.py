@@ -112,8 +112,17 @@ def test_a_wired_tool_does_not_run_when_its_call_times_out():
     assert not Path("ran").exists()
 
 
+REFUSED_CALL = """
+    try:
+        trial.call_tool("send", "no object")
+    except ValueError:
+        return 1
+    """
+
+
 @pytest.mark.parametrize(
-    ("body", "warned"), [("return 1", True), ("trial.call_tool('send')", False)]
+    ("body", "warned"),
+    [("return 1", True), (REFUSED_CALL, True), ("trial.call_tool('send')", False)],
 )
 def test_an_effect_that_no_case_reaches_gets_a_warning(body, warned):
     ran = cli("run", agent_suite(function(body), tools=TOOLS), "--smoke")
