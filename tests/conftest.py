@@ -39,6 +39,15 @@ def own_folder(tmp_path, monkeypatch):
     monkeypatch.setattr("nightcheck.tasks.model.retries.FIRST_PAUSE", 0.01)
 
 
+@pytest.fixture(autouse=True)
+def no_database_file(monkeypatch):
+    """Only other clients read warehouse.duckdb, and it takes a quarter of a short test to build.
+
+    Commands that run as processes still build it, and so do the tests that override this.
+    """
+    monkeypatch.setattr("nightcheck.warehouse.catalog._build_database", lambda home: b"")
+
+
 @pytest.fixture
 def simulate(monkeypatch):
     """Starts a simulator for a player or a fixed reply, and points the environment at it."""

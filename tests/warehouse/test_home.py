@@ -27,6 +27,11 @@ for _ in sys.stdin:
 """
 
 
+@pytest.fixture
+def no_database_file():
+    """These tests open the real one."""
+
+
 def runs_seen_by_another_client(home):
     with duckdb.connect(home.database, read_only=True) as client:
         return [row[0] for row in client.sql("select run_id from run_stats order by 1").fetchall()]
