@@ -2,6 +2,8 @@
 
 import asyncio
 from collections.abc import Mapping
+from functools import cache
+from ssl import SSLContext
 
 import anthropic
 import httpx2
@@ -16,8 +18,15 @@ CONNECT_SECONDS = 10
 _NO_LIMITS = httpx2.Limits(max_connections=None, max_keepalive_connections=None)
 
 
+@cache
+def _tls_context(trust_env: bool) -> SSLContext:
+    """Reading the certificates takes a tenth of a second, and one command may make many runs."""
+    return httpx2.create_ssl_context(trust_env=trust_env)
+
+
 class Transport:
     def __init__(self, endpoint: Endpoint) -> None:
+        trust_env = not endpoint.is_loopback
         self._client = anthropic.AsyncAnthropic(
             api_key=endpoint.key,
             base_url=endpoint.url,
@@ -25,7 +34,7 @@ class Transport:
             max_retries=0,
             timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
             http_client=anthropic.DefaultAsyncHttpxClient(
-                trust_env=not endpoint.is_loopback, limits=_NO_LIMITS
+                trust_env=trust_env, verify=_tls_context(trust_env), limits=_NO_LIMITS
             ),
         )
 
