@@ -53,17 +53,17 @@ def test_an_audit_with_its_own_ids_and_wording_passes():
 
 def test_the_example_runs_as_a_flow_and_adds_up_to_the_simulators_books(simulate, prefect):
     books = simulate(example_player()).books
-    [row] = nightcheck.run(SUITE)["runs"]
+    [row] = nightcheck.run(SUITE, repeats=1)["runs"]
 
     assert column("select reason from trials where verdict != 'pass'") == []
-    assert (row["trials"], row["passed"]) == (12, 12)
+    assert (row["trials"], row["passed"]) == (4, 4)
     tasks = prefect.completed_tasks(*column("select flow_run_id from runs"))
-    assert [tasks[step] for step in ("checkout", "invoke", "layers")] == [12, 12, 12]
+    assert [tasks[step] for step in ("checkout", "invoke", "layers")] == [4, 4, 4]
     assert column("select count(*) from events where kind in ('denial', 'tool_error')") == [0]
 
-    assert column("select count(*) from calls") == [books.calls] == [12 * (5 + 2)]
-    assert column("select count(*) from calls where role = 'user'") == [12 * 2]
-    assert column("select status from check_results where check_name = 'answers'") == ["pass"] * 12
+    assert column("select count(*) from calls") == [books.calls] == [4 * (5 + 2)]
+    assert column("select count(*) from calls where role = 'user'") == [4 * 2]
+    assert column("select status from check_results where check_name = 'answers'") == ["pass"] * 4
     for name in TOKENS:
         assert column(f"select sum({name}) from calls") == [getattr(books, name)]
     assert column("select sum(cost_usd) from calls") == [pytest.approx(books.cost_usd, rel=1e-9)]

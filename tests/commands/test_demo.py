@@ -5,7 +5,7 @@ from pathlib import Path
 from support.suites import cli, column, start_cli
 
 
-def test_the_demo_ends_with_an_alert_a_query_and_a_report():
+def test_the_demo_ends_with_an_alert_a_query_and_a_report(prefect):
     command = start_cli("demo")
     out, err = command.communicate(timeout=300)
     assert (command.returncode, "Traceback" in err) == (0, False), err

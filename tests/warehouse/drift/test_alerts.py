@@ -27,7 +27,7 @@ PLANTED = {
     "cost_per_trial": (
         {},
         {"cost_per_call": 0.002},
-        "The cost per trial rose from $0.00100 to $0.00200",
+        "The cost per trial rose from $0.001 to $0.002",
     ),
     "cache_hit_rate": ({}, {"cache_hit_rate": 0}, "The cache hit rate fell from 90.0% to 0.0%"),
     "latency": ({}, {"seconds": 2.5}, "The median time per trial rose from 1.00 s to 2.50 s"),
