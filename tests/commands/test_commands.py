@@ -55,6 +55,12 @@ def test_a_choice_that_matches_nothing_is_bad_input(simulate, flags):
     assert cli("run", write_suite(), "--direct", *flags).code == 2
 
 
+def test_an_empty_case_file_is_bad_input():
+    Path("cases.csv").touch()
+    ran = cli("run", write_suite(cases="cases.csv"), "--direct")
+    assert (ran.code, "cases.csv has no cases" in ran.err) == (2, True)
+
+
 def test_every_variant_runs_and_only_unfiltered_runs_are_whole(simulate):
     simulate("billing")
     suite = write_suite(variants={"small": {"model": "claude-haiku-5-5"}})

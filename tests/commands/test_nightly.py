@@ -131,11 +131,14 @@ def test_no_url_reaches_a_target_or_a_stored_file(hook):
     python = watched(target={"kind": "python", "call": "spy:run"})
     other = write_suite("b.json", name="b", target={"kind": "command", "run": command})
     night(other, python)
-    run_directly(python)
+    ran = cli("run", python, "--direct")
+    assert ("got unset" in ran.said, TOKEN in ran.said) == (True, False)
     outputs = column("select output from trials")
     assert [(text[:5], TOKEN in text) for text in outputs] == [("unset", False)] * 3
     stored = [path for path in Path(".nightcheck").rglob("*") if path.is_file()]
     assert not [path for path in stored if TOKEN.encode() in path.read_bytes()]
+    packed = [nightcheck.sql(f"from '{path}'") for path in stored if path.suffix == ".parquet"]
+    assert TOKEN not in str(packed)
     assert os.environ["HOOK"] == hook.url
 
 

@@ -132,9 +132,11 @@ def test_default_ids_never_change(load):
     assert ids(load(ONE).cases) == ["ffa9249c5ce3"]
 
 
-def test_a_new_first_row_leaves_the_other_ids_alone(load):
-    before = ids(load("cases: c.csv", table([1, 2])).cases)
-    assert ids(load("cases: c.csv", table([0, 1, 2])).cases)[1:] == before
+def test_a_new_first_row_leaves_the_other_ids_and_hashes_alone(load):
+    def history_keys(numbers):
+        return [(case.id, case.content_hash) for case in load("cases: c.csv", table(numbers)).cases]
+
+    assert history_keys([0, 1, 2])[1:] == history_keys([1, 2])
 
 
 def test_the_id_covers_what_the_target_meets_and_the_hash_also_what_is_expected(load):

@@ -1,5 +1,7 @@
 from pathlib import Path
 
+import pytest
+
 from support.suites import grade, statuses
 
 IS_ONE = {"value": {"at": "$.a", "equals": 1}}
@@ -18,8 +20,9 @@ def test_a_shape_failure_skips_only_the_checks_that_need_the_document():
     assert trial.cause == "schema"
 
 
-def test_broken_json_is_one_shape_failure_even_with_no_schema():
-    trial = grade('{"a": 1,', IS_ONE, IS_TWO)
+@pytest.mark.parametrize("output", ['{"a": 1,', '{"a": 1, "a": 1}', '{"a": 1, "b": NaN}'])
+def test_broken_json_is_one_shape_failure_even_with_no_schema(output):
+    trial = grade(output, IS_ONE, IS_TWO)
     assert statuses(trial) == [("json", "fail"), ("value", "skipped"), ("value", "skipped")]
     assert (trial.verdict, trial.checks[0].layer) == ("fail", "shape")
 

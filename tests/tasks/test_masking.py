@@ -148,10 +148,11 @@ def test_a_credential_in_a_tool_result_is_masked_unasked(simulate):
     write_files(".", {"tools.py": login})
     simulate(lambda r: f"I got {r.tool_results}" if r.turn else Reply(tool_use("login", {})))
     checks = [{"equals": {"extract": r"tk-\w+"}}]
-    cases = [{"input": "x", "expected": "tk-81c7e2"}]
+    cases = [{"input": "x", "expected": "tk-81c7e2"}, {"input": "y", "expected": "none"}]
     suite = write_suite(tools={"login": {"python": "tools:login"}}, cases=cases, checks=checks)
-    assert run_directly(suite)["passed"] == 1
-    stored = all_that_is_stored()
+    ran = cli("run", suite, "--direct")
+    assert column("select verdict from trials order by input") == ["pass", "fail"]
+    stored = ran.said + all_that_is_stored()
     assert ("81c7e2" in stored, "page-two" in stored) == (False, True)
 
 

@@ -120,6 +120,7 @@ def test_a_dialogue_in_plain_text_goes_on_until_the_reply_matches(simulate):
     run_directly(suite([{"value": {"at": "$", "is_null": False}}], until="^DONE"))
     assert column("select output from trials") == ["DONE Kim"]
     assert "tools" not in simulator.requests[0].body
+    assert simulator.requests[-1].system == "You take orders for Luna."
 
 
 @pytest.mark.parametrize(

@@ -81,9 +81,10 @@ def test_back_off_is_not_the_trials_time(simulate):
 def test_trials_that_fail_to_the_end_are_errors_beside_the_rate(simulate):
     down = ("ticket 0", "ticket 1", "ticket 2")
     simulate(lambda request: Failure(500, retry_after=0) if request.prompt in down else "billing")
-    row = run_directly(write_suite(cases=numbered_cases(10)))
+    ran = cli("run", write_suite(cases=numbered_cases(10)), "--direct")
+    [row] = nightcheck.sql("from run_stats")
     assert (row["passed"], row["failed"], row["errors"], row["pass_rate"]) == (7, 0, 3, 1)
-    assert row["exit_code"] == 3
+    assert (ran.code, "7 of 7 passed, 3 errors" in ran.said) == (3, True)
     assert column("select distinct status from check_results where case_id = 'c0'") == ["skipped"]
 
 
@@ -154,14 +155,16 @@ def test_an_unpriced_model_costs_null_with_a_warning(simulate):
     assert 'The price of "local-tiny" is not known' in ran.err
 
 
-def test_a_key_is_in_no_stored_file_yet_checks_see_the_original(simulate, monkeypatch):
+def test_a_key_is_neither_stored_nor_printed_yet_checks_see_the_original(simulate, monkeypatch):
     secret = "hunter2-hunter2-hunter2"
     monkeypatch.setenv("BILLING_TOKEN", secret)
     simulator = simulate(lambda _: f"{secret} {simulator.key} sk-ant-api03-abcdefghij")
     check = {"equals": {"extract": r"^\S+"}}
-    suite = write_suite(cases=[{"input": "x", "expected": secret}], checks=[check])
-    assert run_directly(suite)["passed"] == 1
-    stored = Path(nightcheck.report()["report"]).read_text()
+    cases = [{"input": "x", "expected": secret}, {"input": "y", "expected": "billing"}]
+    ran = cli("run", write_suite(cases=cases, checks=[check]), "--direct")
+    assert column("select verdict from trials order by input") == ["pass", "fail"]
+    assert "got [masked]" in ran.said
+    stored = ran.said + Path(nightcheck.report()["report"]).read_text()
     for file in Path(".nightcheck").rglob("*.parquet"):
         stored += json.dumps(nightcheck.sql(f"from '{file}'"))
     assert "[masked] [masked] [masked]" in stored

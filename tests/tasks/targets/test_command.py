@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import psutil
+import pytest
 
 import nightcheck
 from nightcheck.fixtures.simulator import Failure
@@ -27,8 +28,9 @@ def test_it_reads_the_case_and_reaches_tools_faults_and_the_trace():
     faults = [
         {"tool": "lookup", "inject": each, "times": 1} for each in ("timeout", "refused", "empty")
     ]
-    given, *results = output_of(one_trial(program(source), tools=TOOLS, faults=faults))
-    assert given == {"case": "a", "input": "acct-1"}
+    text = "{{ 7*7 }} {% raw ${HOME} $(id)"
+    given, *results = output_of(one_trial(program(source), tools=TOOLS, faults=faults, input=text))
+    assert given == {"case": "a", "input": text}
     assert results == [504, "closed", "", json.dumps(ACCOUNT), 400, 400, 400]
     assert trace()[-3:] == ["tool tool_error lokup bad_call", "agent decision stop", "app stderr"]
 
@@ -52,9 +54,10 @@ def test_it_can_ask_the_user(simulate):
     assert trial["verdict"] == "pass"
 
 
-def test_an_outage_that_it_swallows_is_an_error(simulate):
+@pytest.mark.parametrize("reaction", ["", "sys.exit(1)"], ids=["swallows", "crashes"])
+def test_an_outage_is_an_error_whatever_it_makes_of_it(simulate, reaction):
     simulate(Failure(500, "Down."))
-    assert ending(one_trial(program(CALL))) == ("error", "provider_error")
+    assert ending(one_trial(program(CALL + reaction))) == ("error", "provider_error")
 
 
 def test_a_crash_fails_and_keeps_stderr():

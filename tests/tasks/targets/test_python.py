@@ -124,8 +124,9 @@ def test_a_key_that_an_agent_sends_in_a_header_is_not_stored(simulate):
     ask = {{"model": "{MODEL}", "max_tokens": 9, "messages": [{{"role": "user", "content": "Hi"}}]}}
     trial.client.messages.create(**ask, extra_headers=headers)
     """
-    assert run_directly(agent_suite(function(body)))["calls"] == 1
-    stored = Path(nightcheck.report()["report"]).read_text()
+    ran = cli("run", agent_suite(function(body)), "--direct")
+    assert column("select count(*) from calls") == [1]
+    stored = ran.said + Path(nightcheck.report()["report"]).read_text()
     for file in Path(".nightcheck").rglob("*.parquet"):
         stored += json.dumps(nightcheck.sql(f"from '{file}'"))
     assert not [key for key in ("5d41402abc4b", "b9719d911017") if key in stored]
