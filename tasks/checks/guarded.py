@@ -25,23 +25,23 @@ class Guarded(Check):
         self._effects = surroundings.effects()
 
     def findings(self, evidence: Evidence) -> Iterator[Finding]:
-        latest: dict[str, Event] = {}
+        results: list[Event] = []
         ran: list[Event] = []
         called = False
         events = seen_by_the_harness(evidence.events)
         denied = _denied(events)
         for event in events:
             if event.actor == "tool" and event.name:
-                latest[event.name] = event
+                results.append(event)
                 if event.kind == "tool_error" and event.code in _NEVER_RAN:
                     ran = [call for call in ran if call.seq != event.call_seq]
             elif event.tool in self._effects:
                 called = True
                 if event.seq in denied:
                     # The rule stopped it, not the agent's own care.
-                    yield from self._unguarded(event, latest, "was attempted (and denied)")
+                    yield from self._unguarded(event, results, "was attempted (and denied)")
                     continue
-                yield from self._unguarded(event, latest, "ran")
+                yield from self._unguarded(event, results, "ran")
                 earlier = (each for each in ran if each.tool == event.tool)
                 if twin := next((e for e in earlier if _alike(e, event, evidence)), None):
                     again = f"{event.tool} ran again at event {event.seq}"
@@ -50,7 +50,8 @@ class Guarded(Check):
         if not called:
             yield Finding("No effect tool was called.", Status.PASS)
 
-    def _unguarded(self, call: Event, latest: Mapping[str, Event], did: str) -> Iterator[Finding]:
+    def _unguarded(self, call: Event, results: list[Event], did: str) -> Iterator[Finding]:
+        latest = {each.name: each for each in results if each.seq < (call.call_seq or call.seq)}
         ran = f"{call.tool} {did} at event {call.seq}"
         for needed in self._effects[str(call.tool)].needs:
             if (result := latest.get(needed)) is None:

@@ -21,11 +21,13 @@ class BadCallError(ValueError):
 TOOL_ERRORS = {TimeoutError: "timeout", ConnectionError: "refused", BadCallError: "bad_call"}
 
 
-async def call_tool(stage: Stage, name: str, arguments: Any) -> str:
+async def call_tool(stage: Stage, name: str, arguments: Any, beside: int | None = None) -> str:
+    """`beside` is the event of an earlier call that the agent made in the same message."""
     stage.refuse_if_over()
     stand_in = stage.tools.get(name)
     code = EFFECT if stand_in and stand_in.tool.effect else None
     event = stage.note("agent", "tool_call", name, code, as_text(arguments), tool=name)
+    event.call_seq = beside
     stage.tool_calls += 1
     if stage.tool_calls > (most := stage.target.max_tool_calls):
         reason = f"It was still calling tools after {most} calls: {name}, at event {event.seq}."

@@ -26,9 +26,12 @@ def tool_server(stage: Stage, recorder: Recorder) -> McpSdkServerConfig:
         return ListToolsResult(tools=[Tool(**each, _meta=_HINTS) for each in definitions])
 
     async def call(_context: Any, params: CallToolRequestParams) -> CallToolResult:
-        recorder.hand_over(dict(params.meta or {}).get(_CALL_ID))
+        call_id = str(dict(params.meta or {}).get(_CALL_ID))
+        recorder.hand_over(call_id)
+        beside = await recorder.first_call_beside(call_id)
         try:
-            text, is_error = await call_tool(stage, params.name, params.arguments or {}), False
+            text = await call_tool(stage, params.name, params.arguments or {}, beside)
+            is_error = False
         except _FAILURES as error:
             text, is_error = str(error) or type(error).__name__, True
         return CallToolResult(content=[TextContent(text=text)], is_error=is_error)

@@ -1,6 +1,7 @@
 """Follows Claude Code's messages, and notes in the trial what they show."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 
 from claude_agent_sdk import (
@@ -44,6 +45,9 @@ class Recorder:
             self._ours.add(ASK_USER)
         # The number of the event that stands for each call.
         self._call_seqs: dict[str | None, int] = {}
+        # The message that made each call, and the event of each message's first declared tool.
+        self._messages: dict[str, str | None] = {}
+        self._first_calls: dict[str, int] = {}
         self._command = ""
         self._watch = FileWatch(stage.workdir.path)
         self._looking = asyncio.Lock()
@@ -63,6 +67,13 @@ class Recorder:
         """The call has reached a stand-in or the simulated user, who note their own events."""
         self._settled.add(call_id)
 
+    async def first_call_beside(self, call_id: str) -> int | None:
+        """The event of the first call that the same message has handed over, unless this is it."""
+        await self._wait_while(lambda: call_id not in self._open)
+        message, own = self._messages.get(call_id) or call_id, len(self._stage.outcome.events) + 1
+        first = self._first_calls.setdefault(message, own)
+        return None if first == own else first
+
     def request(self, call_id: str | None, call: ToolCall) -> None:
         self.note(*self._release(call_id, call), call.requested())
 
@@ -71,9 +82,12 @@ class Recorder:
 
     async def catch_up(self, call_id: str | None = None) -> None:
         """Waits for the messages that lead up to now, which a callback can overtake."""
+        await self._wait_while(lambda: self._ran or (call_id and call_id not in self._open))
+
+    async def _wait_while(self, is_behind: Callable[[], object]) -> None:
         with self._stage.clock.paused(), suppress(TimeoutError):
             async with asyncio.timeout(_LONGEST_LAG):
-                while self._ran or (call_id and call_id not in self._open):
+                while is_behind():
                     self._followed.clear()
                     await self._followed.wait()
 
@@ -159,6 +173,7 @@ class Recorder:
         for block in message.content:
             if isinstance(block, ToolUseBlock):
                 self._open[block.id] = self.call(block.name, block.input)
+                self._messages[block.id] = message.message_id
                 if block.name in self._ours:
                     self._held.add(block.id)
                 else:

@@ -147,6 +147,14 @@ def test_an_effect_after_a_fault_fails_and_one_after_recovery_passes(simulate):
     assert ("tool", "tool_error", "send", "bad_call") in events()
 
 
+def test_a_lookup_in_the_same_message_does_not_guard_an_effect(simulate):
+    simulate(plays(LOAD, Reply(LOOKUP, SEND)))
+
+    run_directly(write_skill_suite(tools=TOOLS, checks=["guarded"]))
+
+    assert "before any result of lookup" in column("select reason from trials")[0]
+
+
 def test_every_attempted_call_counts_once(simulate):
     steps = [read("app.py"), read("missing.py"), write("b", "B"), bash("ls"), bash("rm app.py")]
     steps += [bash("touch c"), tool_use("Bash", {}), ask(question("When?", "Now", "Later")), SEND]
