@@ -5,7 +5,11 @@ from dataclasses import asdict
 from nightcheck._api.arguments import Answer, StrPath
 from nightcheck.schemas.errors import ExitCode, NightcheckError
 from nightcheck.warehouse import drift as rules
-from nightcheck.warehouse.drift.series import latest_of_each, latest_of_its_history
+from nightcheck.warehouse.drift.series import (
+    latest_of_each,
+    latest_of_its_history,
+    with_latest_whole,
+)
 from nightcheck.warehouse.home import Home
 from nightcheck.warehouse.query import jsonable
 from nightcheck.warehouse.runs import find_run
@@ -30,6 +34,9 @@ def drift(
     chosen = [find_run(place, run, suite=suite)]
     if not run and (suite or backtest):
         chosen = latest_of_each(place, suite, simulated_apart=backtest)
+    if suite and not (run or backtest or accept):
+        # A smoke run or a regrade does not end the alerts of the night before it.
+        chosen = [each for end in chosen for each in with_latest_whole(place, end)]
     rows, codes = [], []
     for each in chosen:
         if accept:

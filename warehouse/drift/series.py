@@ -13,6 +13,11 @@ _LATEST = """
     ) = 1
     order by suite, variant, simulated
 """
+_LATEST_WHOLE = """
+    select * from runs
+    where whole and (suite, variant, simulated) = ($suite, $variant, $simulated)
+    order by started_at desc, run_id desc limit 1
+"""
 
 
 def latest_of_each(home: Home, suite: str | None, *, simulated_apart: bool) -> list[Run]:
@@ -25,3 +30,10 @@ def latest_of_its_history(home: Home, run: Run) -> Run:
     ends = latest_of_each(home, run.suite, simulated_apart=True)
     history = storable(run.variant), run.simulated
     return next((end for end in ends if (end.variant, end.simulated) == history), run)
+
+
+def with_latest_whole(home: Home, run: Run) -> list[Run]:
+    """The run, and before a partial one the latest of its history that had the whole suite."""
+    history = {"suite": run.suite, "variant": run.variant, "simulated": run.simulated}
+    rows = [] if run.whole else query(home, _LATEST_WHOLE, history)
+    return [*(decode(Run, row) for row in rows), run]

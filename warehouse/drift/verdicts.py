@@ -44,6 +44,11 @@ def backtest(home: Home, latest: Run) -> list[Drift]:
 
 def accept(home: Home, run: Run, latest: Run) -> Drift:
     """Makes the run the new normal, and judges it and those up to the `latest` anew."""
+    if run.regraded_from:
+        raise NightcheckError(
+            f'Run "{run.run_id}" is a regrade, which enters no baseline. Accept a run that '
+            f"called the target, such as {run.regraded_from}."
+        )
     with connect(home) as connection:
         if not _replay(connection, run)[-1].eligible:
             raise NightcheckError(

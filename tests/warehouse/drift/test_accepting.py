@@ -32,6 +32,15 @@ def test_an_accepted_drop_is_the_new_normal_and_the_next_one_is_caught_at_once(w
     assert (stored[11]["baseline_runs"], stored[11]["baseline_pass_rate"]) == (3, 0.85)
 
 
+def test_a_regrade_hides_no_alert_of_the_suite_and_is_not_accepted(week):
+    bad = store_night(week, failing(9), night=7).run_id
+    store_night(week, {"new": (1, 0, 0)}, night=8, whole=False, regraded_from=bad)
+    answer = nightcheck.drift(suite="routing", home=week.path)
+    assert ([run["run_id"] for run in answer["runs"]][:1], answer["exit_code"]) == ([bad], 1)
+    with pytest.raises(NightcheckError, match=f"is a regrade.* such as {bad}"):
+        nightcheck.drift(accept=True, home=week.path)
+
+
 def test_a_suite_is_judged_by_each_variant_and_a_partial_run_is_not_accepted(week):
     store_night(week, {"a": (1, 0, 0)}, night=7, variant="other", planned_trials=2)
     answer = nightcheck.drift(suite="routing", home=week.path)
