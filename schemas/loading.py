@@ -81,7 +81,7 @@ def read_document(file: Path) -> Node:
 def as_written(root: Node) -> SuiteFile:
     # A key with nothing under it, as when its lines are commented out, counts as left out.
     given = {key: value for key, value in root.setting().items() if value is not None}
-    _require_known_kind(root.get("target").get("kind"))
+    _require_known_kind(root.get("target"))
     return validated(SuiteFile, given, root)
 
 
@@ -98,8 +98,14 @@ def case_file(written: SuiteFile) -> CaseFile | None:
     return written.cases if isinstance(written.cases, CaseFile) else None
 
 
-def _require_known_kind(node: Node) -> None:
-    if node.value is not None and (kind := str(node.plain())) not in TARGET_KINDS:
+def _require_known_kind(target: Node) -> None:
+    node = target.get("kind")
+    if node.value is None:
+        for key, kind in (("skill", "skill"), ("call", "python"), ("run", "command")):
+            if target.get(key).value is not None:
+                message = f'A target with "{key}" needs "kind: {kind}". Add it.'
+                raise NightcheckError(message, target.get(key).place)
+    elif (kind := str(node.plain())) not in TARGET_KINDS:
         message = f'target.kind cannot be "{kind}". {suggest(kind, TARGET_KINDS)}'
         raise NightcheckError(message, node.place)
 

@@ -8,6 +8,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from io import TextIOWrapper
 from typing import NoReturn
 
 from nightcheck.schemas.errors import ExitCode, NightcheckError, suggest
@@ -45,6 +46,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     """With no arguments given, it takes itself for the whole process."""
     if argv is not None:
         return _perform(_parse(argv))
+    # A locale that cannot spell an answer, as under some schedulers, must not end the command.
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     # The libraries make a million objects that live to the end, and collecting among them is slow.
     gc.set_threshold(50_000)
     exit_code = _perform(_parse(sys.argv[1:]))

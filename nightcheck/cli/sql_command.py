@@ -5,6 +5,7 @@ import json
 import re
 import sys
 from argparse import ArgumentParser, Namespace
+from io import TextIOWrapper
 from typing import Any
 
 from nightcheck.cli.common import add_home
@@ -50,6 +51,9 @@ def _write_csv(columns: list[str], rows: Rows) -> None:
             return json.dumps(value, ensure_ascii=False)
         return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
+    # It is data, so it is whole in any locale.
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     csv.writer(sys.stdout).writerows(map(cell, row) for row in [columns, *rows])
 
 

@@ -7,7 +7,15 @@ import pytest
 
 import nightcheck
 from nightcheck.fixtures.players import example_player
-from support.suites import LONG_RULES, cli, column, numbered_cases, run_directly, write_suite
+from support.suites import (
+    LONG_RULES,
+    cli,
+    column,
+    numbered_cases,
+    run_directly,
+    start_cli,
+    write_suite,
+)
 
 
 def test_init_gives_a_suite_that_runs(simulate):
@@ -116,3 +124,18 @@ def test_a_mistake_gets_a_message_and_exit_code_2(arguments, said):
     ran = cli(*arguments)
     assert ran.code == 2
     assert said in ran.err
+
+
+def test_a_locale_that_cannot_spell_an_answer_ends_nothing(monkeypatch):
+    for name, value in {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}.items():
+        monkeypatch.setenv(name, value)
+    commands = [
+        start_cli("sql", "select chr(233) as a", "--format", each, encoding="utf-8")
+        for each in ("table", "csv")
+    ]
+    assert [each.communicate()[0].split()[-1] for each in commands] == [r"\xe9", "é"]
+
+
+def test_a_target_that_lacks_its_kind_is_told_which():
+    ran = cli("validate", write_suite(target={"call": "agent:run"}))
+    assert (ran.code, 'needs "kind: python"' in ran.said) == (2, True)
