@@ -28,6 +28,9 @@ from nightcheck.warehouse.runs import new_run_id
 CONCURRENCY = 16
 SECONDS_BETWEEN_NEWS = 2.0
 
+# By kind of errand. The SQL macro `is_errand` must list each.
+_ROLES = {"draft": Role.DRAFT, "calibration": Role.JUDGE, "explanation": Role.EXPLAIN}
+
 T = TypeVar("T")
 Chore = Callable[[], Awaitable[None]]
 
@@ -51,7 +54,6 @@ class Errand:
             suite=suite_name,
             # A variant of its own keeps it out of every history of the suite.
             variant=kind,
-            # The SQL macro `is_errand` must list it.
             kind=kind,
             model=", ".join(models),
             planned_trials=0,
@@ -80,8 +82,7 @@ class Errand:
         interrupts.run(lambda: self._journaled(chores, say, warming, interrupts))
 
     async def ask(self, question: Question[T], about: str) -> T:
-        role = Role.JUDGE if self._run.kind == "calibration" else Role.DRAFT
-        caller = Caller(role, TrialKey(about, 1))
+        caller = Caller(_ROLES[self._run.kind], TrialKey(about, 1))
         return await self._gateway.asker.ask(question, lambda r: self._gateway.send(r, caller))
 
     def abandon(self) -> None:

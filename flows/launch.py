@@ -8,7 +8,6 @@ from nightcheck.flows.chain import run_chain
 from nightcheck.flows.job import Job, Result
 from nightcheck.flows.server import Server
 from nightcheck.flows.steps import Steps
-from nightcheck.schemas.errors import NightcheckError
 from nightcheck.tasks.user_code import call_in_thread
 
 if TYPE_CHECKING:
@@ -40,8 +39,6 @@ def _load_sdk(job: Job) -> None:
 
 
 def _dask_steps(address: str) -> "PrefectSteps":
-    try:
-        from nightcheck.flows.dask_shards import DaskSteps
-    except ModuleNotFoundError:
-        raise NightcheckError('--dask needs the extra: uv tool install ".[dask]"') from None
+    from nightcheck.flows.dask_shards import DaskSteps
+
     return DaskSteps(address)

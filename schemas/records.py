@@ -52,6 +52,7 @@ class Role(StrEnum):
     USER = "user"
     WARM = "warm"
     DRAFT = "draft"
+    EXPLAIN = "explain"
 
 
 class RunStatus(StrEnum):
@@ -169,7 +170,8 @@ class Event:
     tool: str | None = None
     # True if the agent reported it, and we did not see it ourselves.
     emitted: bool = False
-    # For a tool's error, the event of the call that met it. Calls may overlap.
+    # For a tool's error, the event of the call that met it. Calls may overlap. For a call that
+    # waited its turn, the first call of the same message: the agent had seen no later result.
     call_seq: int | None = None
     # The rest is for human events. `planned` is None for all others.
     planned: bool | None = None

@@ -12,6 +12,7 @@ from nightcheck.schemas.options import Options
 from nightcheck.schemas.protocol import Protocol
 from nightcheck.schemas.service import Recipient
 from nightcheck.schemas.targets import Fixture, Target
+from nightcheck.schemas.text import counted
 from nightcheck.schemas.tools import Fault, Tool
 
 DEFAULT_VARIANT = "default"
@@ -19,7 +20,8 @@ MODEL_DRAFTED = "model-drafted"
 
 
 def unreviewed_note(unreviewed: int, cases: int) -> str:
-    return f"{unreviewed} of {cases} cases are {MODEL_DRAFTED} and not yet reviewed."
+    verb = "is" if unreviewed == 1 else "are"
+    return f"{unreviewed} of {counted(cases, 'case')} {verb} {MODEL_DRAFTED} and not yet reviewed."
 
 
 class Gate(Options):

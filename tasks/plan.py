@@ -25,7 +25,6 @@ from nightcheck.tasks.targets import build_runner
 from nightcheck.tasks.targets.base import Runner
 from nightcheck.tasks.tools.stand_in import StandIn
 from nightcheck.tasks.user_code import UserCode
-from nightcheck.warehouse.own_expectations import require_usable
 
 
 @dataclass(frozen=True)
@@ -145,7 +144,11 @@ def plan_suite(file: Path, selection: Selection) -> list[Plan]:
 
 
 def plan_runs(suite: Suite, selection: Selection) -> list[Plan]:
-    require_usable(suite)
+    if suite.expectations:
+        # It loads DuckDB, which `check` can otherwise do without.
+        from nightcheck.warehouse.own_expectations import require_usable
+
+        require_usable(suite)
     other_tools = any(target.kind == "skill" for target in suite.targets.values())
     surroundings = Surroundings(suite.folder, UserCode(suite.folder), suite.tools, other_tools)
     sources: dict[Fixture, Source] = {}

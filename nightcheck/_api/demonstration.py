@@ -16,7 +16,7 @@ from nightcheck.schemas.formats import percent
 from nightcheck.schemas.suite import DEFAULT_VARIANT
 from nightcheck.tasks.live import Means
 from nightcheck.tasks.model.endpoint import Endpoint
-from nightcheck.tasks.plan import Selection, plan_suite
+from nightcheck.tasks.plan import Plan, Selection, plan_suite
 from nightcheck.warehouse.home import Home
 
 SOUND_NIGHTS = 7
@@ -28,8 +28,8 @@ def demo(*, home: StrPath | None = None) -> Answer:
 
 
 def demonstrate(home: Home, audience: Audience) -> Answer:
-    [plan] = plan_suite(EXAMPLES / "routing" / "suite.yaml", Selection(variants=(DEFAULT_VARIANT,)))
-    [audit] = plan_suite(EXAMPLES / "audit" / "suite.yaml", Selection(smoke=True))
+    plan = _example("routing", Selection(variants=(DEFAULT_VARIANT,)))
+    audit = _example("audit", Selection(smoke=True))
     # The server starts first, to be ready by the last night.
     with prefect_server(home) as server, Simulator(routing_player(0)) as simulator:
         endpoint = Endpoint(simulator.url, simulator.key)
@@ -54,6 +54,12 @@ def demonstrate(home: Home, audience: Audience) -> Answer:
         audience.show(_unless_interrupted(last))
     # The alert is the point of the story, so it is no failure of the command.
     return answer_for([*results, last]) | {"exit_code": 0}
+
+
+def _example(name: str, selection: Selection) -> Plan:
+    """Under a name of its own, or its nights would be the history of the starter from `init`."""
+    [plan] = plan_suite(EXAMPLES / name / "suite.yaml", selection)
+    return replace(plan, suite=replace(plan.suite, name=f"demo-{name}"))
 
 
 def _catch_a_lie(job: Job, simulator: Simulator, audience: Audience) -> Result:

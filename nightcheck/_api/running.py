@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import asdict, dataclass, replace
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TypedDict, Unpack
 
@@ -205,6 +206,8 @@ def _require_possible(job: Job, direct: bool) -> None:
         raise NightcheckError(message, plan.suite.target_place)
     if job.dask and (direct or job.batch):
         raise NightcheckError("--dask does not go with --direct, --smoke or --batch.")
+    if job.dask and not find_spec("prefect_dask"):
+        raise NightcheckError('--dask needs the extra "dask". In a checkout: pip install ".[dask]"')
 
 
 def within_budget(job: Job, before: Iterable[Result]) -> Job:

@@ -2,6 +2,7 @@
 
 import shlex
 from argparse import ArgumentParser, Namespace
+from functools import partial
 
 from nightcheck._api.arguments import Answer
 from nightcheck._api.starting import KINDS, init
@@ -16,11 +17,12 @@ def declare(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    return conclude(arguments, init(arguments.kind, arguments.dir), _tell)
+    return conclude(arguments, init(arguments.kind, arguments.dir), partial(_tell, arguments.kind))
 
 
-def _tell(answer: Answer) -> None:
+def _tell(kind: str, answer: Answer) -> None:
     suite = shlex.quote(answer["suite"])
     print(f"Wrote {suite} and {len(answer['files']) - 1} files beside it. Next:")
     print(f"  nightcheck validate {suite}\n  nightcheck run {suite} --smoke")
-    print("With no API key, `nightcheck simulate` stands in for the model.")
+    if kind not in ("python", "command"):
+        print("With no API key, `nightcheck simulate` stands in for the model.")

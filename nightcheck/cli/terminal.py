@@ -41,9 +41,12 @@ class Terminal(Audience):
     @contextmanager
     def watch(self, live: LiveRun) -> Iterator[None]:
         started = time.monotonic()
-        if not self._progress.is_terminal:
-            run = live.run
-            self.say(f"Running {run.suite} ({run.variant}): {counted(run.planned_trials, 'trial')}")
+        run, done = live.run, len(live.earlier.finished)
+        name, trials = f"{run.suite} ({run.variant})", counted(run.planned_trials, "trial")
+        if done:
+            self.say(f"Resuming {name}: {run.planned_trials - done:,} of {trials} left")
+        elif not self._progress.is_terminal:
+            self.say(f"{'Regrading' if run.regraded_from else 'Running'} {name}: {trials}")
         with Live(
             console=self._progress,
             get_renderable=lambda: _progress_line(live, time.monotonic() - started),

@@ -74,9 +74,9 @@ class Budget:
 
 
 def used_up(spent: float, worst: float | None = None) -> str:
-    next_call = f", and the next call could cost {dollars(worst)}" if worst else ""
+    next_call = f", and the next could cost {dollars(worst)}" if worst else ""
     return (
-        f"The budget is used up: {dollars(spent)} is spent{next_call}. "
+        f"The budget allows no further call: {dollars(spent)} is spent{next_call}. "
         "Go on with --resume and a larger --budget."
     )
 

@@ -22,8 +22,8 @@ class Endpoint:
         """Refuses an endpoint that cannot work, before anything is started."""
         if not self.key:
             raise NightcheckError(
-                "There is no API key. Set ANTHROPIC_API_KEY, or try `nightcheck demo`, "
-                "which needs none."
+                "There is no API key. Set ANTHROPIC_API_KEY, or try `nightcheck demo` or "
+                "`nightcheck simulate`, which need none."
             )
         if not (self.key.isascii() and self.key.isprintable()):
             raise NightcheckError(

@@ -10,9 +10,8 @@ def test_the_demo_ends_with_an_alert_a_query_and_a_report(prefect):
     out, err = command.communicate(timeout=300)
     assert (command.returncode, "Traceback" in err) == (0, False), err
     assert "The pass rate fell" in out
-    assert column("select cause from trials where suite = 'audit' and verdict = 'fail'") == [
-        "absence"
-    ]
+    lies = "select cause from trials where suite = 'demo-audit' and verdict = 'fail'"
+    assert column(lies) == ["absence"]
     assert Path(re.search(r"Report: (.*)", out)[1]).exists()
     query = shlex.split(re.search(r"nightcheck (sql .*)", out)[1])
     assert "security" in cli(*query).out

@@ -202,4 +202,4 @@ def test_the_summary_of_a_run_counts_unreviewed_cases(simulate):
     simulate("x")
     cases = [{"input": "a", "expected": "x", "draft_status": "model-drafted"}]
     ran = cli("run", suite([*cases, {"input": "b", "expected": "x"}], repeats=2), "--direct")
-    assert "1 of 2 cases are model-drafted" in " ".join(ran.out.split())
+    assert "1 of 2 cases is model-drafted" in " ".join(ran.out.split())
