@@ -9,6 +9,9 @@ from pydantic_core import CoreSchema, core_schema
 
 REGEX_SECONDS = 2.0
 
+# An escape, or else a brace that starts no repeat: the library reads `{e}` as fuzzy matching.
+_ESCAPE_OR_BRACE = regex.compile(r"(\\[pPN]\{[^}]*\}|\\.)|\{(?!\d*,?\d*\})", regex.DOTALL)
+
 T = TypeVar("T")
 
 
@@ -52,13 +55,15 @@ class Regex(Parsed):
     def __init__(self, written: object, flags: int = 0) -> None:
         if isinstance(written, bool) or not isinstance(written, str | int | float):
             raise ValueError("give a regular expression as text, in quotes")
+        self._written = str(written)
         try:
-            self._pattern = regex.compile(str(written), flags)
+            plain = _ESCAPE_OR_BRACE.sub(lambda found: found[1] or r"\{", self._written)
+            self._pattern = regex.compile(plain, flags)
         except regex.error as error:
             raise ValueError(f'"{written}" is not a regular expression: {error}') from None
 
     def __str__(self) -> str:
-        return f"/{self._pattern.pattern}/"
+        return f"/{self._written}/"
 
     def search(self, text: str) -> "regex.Match[str] | None":
         return self._in_time(self._pattern.search, text)

@@ -69,7 +69,7 @@ def _compile_path(path: str) -> Any:
         return _PATHS.compile(path)
     except jsonpath.JSONPathError as error:
         raise ValueError(f'"{path}" is not a JSONPath: {error.message}') from None
-    except re.error as error:
+    except (re.error, OverflowError) as error:
         raise ValueError(f'"{path}" holds a broken regular expression: {error}') from None
 
 
@@ -101,6 +101,8 @@ class _Paths(jsonpath.JSONPathEnvironment):
             Regex(args[1].value)
 
     def compare(self, left: object, operator: str, right: Any) -> bool:
+        if operator == "=~" and isinstance(left, str) and isinstance(right, str):
+            return bool(Regex(right).fullmatch(left))
         if operator == "=~" and hasattr(right, "fullmatch") and isinstance(left, str):
             # The two modules number this one flag differently.
             flags = right.flags & ~re.ASCII | (regex.ASCII if right.flags & re.ASCII else 0)

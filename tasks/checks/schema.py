@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
@@ -26,6 +27,7 @@ from nightcheck.tasks.checks.options import Regex
 from nightcheck.tasks.checks.paths import Match
 from nightcheck.tasks.json_finder import BrokenJsonError, parse_json
 
+_ESCAPE_CLASS_OR_END = re.compile(r"(\\.|\[(?:\\.|[^]\\])*\])|\$", re.DOTALL)
 _PATTERNS = FormatChecker(formats=())
 _PATTERNS.checks("regex", raises=ValueError)(lambda text: bool(Regex(text)))
 
@@ -67,12 +69,13 @@ def validator_of(schema: Any, file: Path) -> Validator:
     _require_schema(schema)
     dialect = schema.get("$schema", "") if isinstance(schema, dict) else ""
     specification = specification_with(str(dialect), default=DRAFT202012)
+    standard = validator_for(schema, default=Draft202012Validator)
     own_id = specification.create_resource(schema).id() or ""
     address = urljoin(file.as_uri(), own_id)
 
     def without_dialect(contents: Any) -> Any:
         """On meeting `$schema`, the library would change to a validator that is not ours."""
-        if isinstance(contents, dict) and contents.get("$schema") == dialect:
+        if isinstance(contents, dict) and validator_for(contents, default=standard) is standard:
             return {key: value for key, value in contents.items() if key != "$schema"}
         return contents
 
@@ -90,13 +93,18 @@ def validator_of(schema: Any, file: Path) -> Validator:
         cause = error.__cause__.__cause__ if error.__cause__ else None
         why = f" ({cause})" if cause else ""
         raise ValueError(f'{file.name} refers to "{error.ref}", which is not there{why}') from None
-    standard = validator_for(schema, default=Draft202012Validator)
     kind: type[Validator] = extend(standard, _WITH_OUR_REGEX)  # type: ignore[no-untyped-call]
     return kind({"$ref": address}, registry=registry)
 
 
+@cache
+def _regex(pattern: str) -> Regex:
+    """In a schema, `$` does not match before a last line break."""
+    return Regex(_ESCAPE_CLASS_OR_END.sub(lambda found: found[1] or r"\Z", pattern))
+
+
 def _pattern(_: Validator, pattern: str, instance: Any, __: Any) -> Iterator[ValidationError]:
-    if isinstance(instance, str) and not Regex(pattern).search(instance):
+    if isinstance(instance, str) and not _regex(pattern).search(instance):
         yield ValidationError(f"{instance!r} does not match {pattern!r}")
 
 
@@ -115,7 +123,7 @@ def _additional(validator: Any, allowed: Any, instance: Any, schema: Any) -> Any
 
 def _matching_keys(patterns: Iterable[str], instance: Any) -> Iterator[tuple[str, str]]:
     for pattern in patterns if isinstance(instance, dict) else ():
-        yield from ((key, pattern) for key in filter(Regex(pattern).search, instance))
+        yield from ((key, pattern) for key in filter(_regex(pattern).search, instance))
 
 
 # The library's have no limit on their time, and no classes such as \p{L}.

@@ -13,7 +13,7 @@ def verdict(condition, text):
 
 
 @pytest.mark.parametrize(
-    "condition", [r"search(@, '\\d{2}')", r"match(@, '\\w\\d+')", r"@ =~ /A\d+/ia"]
+    "condition", [r"search(@, '\\d{2}')", r"match(@, '\\w\\d+')", r"@ =~ /A\d+/ia", "@ =~ 'a1.'"]
 )
 def test_a_path_takes_the_expressions_that_checks_take(condition):
     assert (verdict(condition, "a12"), verdict(condition, "abc")) == ("fail", "pass")

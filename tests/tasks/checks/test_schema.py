@@ -82,3 +82,19 @@ def test_so_has_a_pattern_for_keys(monkeypatch):
     trials = [grade(json.dumps(output), check) for output in outputs]
     assert [trial.verdict for trial in trials] == ["pass", "fail", "fail", "error"]
     assert "took more than" in trials[-1].reason
+
+
+@pytest.mark.parametrize(
+    ("pattern", "fits", "misfits"),
+    [
+        ("^/users/{e}$", "/users/{e}", "/users/z"),
+        ("^{id}a{2}$", "{id}aa", "{id}a{2}"),
+        ("^[a-z$]+$", "ab$", "ab\n"),
+        (r"^\p{L}\$$", "é$", "é"),
+    ],
+)
+def test_a_pattern_means_what_it_does_in_json_schema_also_in_another_file(pattern, fits, misfits):
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    write("part.json", dialect | {"pattern": pattern})
+    check = write("s.json", {"$ref": "part.json"})
+    assert [grade(json.dumps(text), check).verdict for text in (fits, misfits)] == ["pass", "fail"]
