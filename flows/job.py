@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from nightcheck.flows.interrupts import Interrupts
 from nightcheck.schemas.errors import ExitCode
-from nightcheck.schemas.records import Run
+from nightcheck.schemas.records import Command, Run
 from nightcheck.tasks.earlier import Earlier
 from nightcheck.tasks.live import LiveRun, Means, new_run
 from nightcheck.tasks.plan import Plan
@@ -41,16 +41,19 @@ class Job:
     dask: str | None = None
     # Whether drift, alerts and the report follow the run.
     nightly: bool = False
+    command: Command | None = None
     # A stored run that goes on, or one that is graded again as a new run.
     resuming: Run | None = None
     regrading: Run | None = None
     # What that run has left. Read under its lock, since another command may go on with it first.
     read_earlier: Callable[[], Earlier] = Earlier
+    # What its earlier parts take from a budget.
+    spent_earlier: float = 0
     interrupts: Interrupts = field(default_factory=Interrupts)
     watch: Callable[[LiveRun], AbstractContextManager[object]] = nullcontext
 
     def open_run(self) -> Run:
-        run = replace(self.resuming or new_run(self.plan), batch=self.batch)
+        run = replace(self.resuming or new_run(self.plan), batch=self.batch, command=self.command)
         if (old := self.regrading) is None:
             return run
         kept = {name: getattr(old, name) for name in _OF_THE_TARGET}

@@ -66,6 +66,16 @@ class TrialKey(NamedTuple):
     repeat: int
 
 
+@dataclass(frozen=True, kw_only=True)
+class Command:
+    """What one command set out to run, so that --resume can finish just that."""
+
+    id: str
+    suite_files: list[str]
+    # Those of one run's suite.
+    variants: list[str] = field(default_factory=list)
+
+
 @dataclass(kw_only=True)
 class Run:
     """All trials of one suite in one variant."""
@@ -110,6 +120,7 @@ class Run:
     # What a reader of the results should know.
     warnings: list[str] = field(default_factory=list)
     flow_run_id: str | None = None
+    command: Command | None = None
 
 
 @dataclass(kw_only=True)

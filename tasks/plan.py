@@ -153,7 +153,7 @@ def plan_runs(suite: Suite, selection: Selection) -> list[Plan]:
     surroundings = Surroundings(suite.folder, UserCode(suite.folder), suite.tools, other_tools)
     sources: dict[Fixture, Source] = {}
     plans = []
-    for variant, target in _targets(suite, selection).items():
+    for variant, target in targets_of(suite, selection).items():
         cases, checks = _cases_and_checks(suite, selection, target, surroundings)
         for case in cases.values():
             if case.fixture and case.fixture not in sources:
@@ -172,7 +172,8 @@ def plan_runs(suite: Suite, selection: Selection) -> list[Plan]:
     return plans
 
 
-def _targets(suite: Suite, selection: Selection) -> dict[str, Target]:
+def targets_of(suite: Suite, selection: Selection) -> dict[str, Target]:
+    """By the name of the variant that each is stored under."""
     for name in selection.variants:
         if name not in suite.targets:
             message = f'There is no variant "{name}". {suggest(name, suite.targets)}'

@@ -1,17 +1,20 @@
 """Takes a stored run up again, if its suite is still the same."""
 
-from itertools import dropwhile
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from nightcheck.schemas.errors import NightcheckError, Place
 from nightcheck.schemas.loading import load_suite
-from nightcheck.schemas.records import Run, RunStatus
+from nightcheck.schemas.records import Command, Run, RunStatus
+from nightcheck.schemas.suite import Suite
 from nightcheck.tasks.checkout import frozen_fixtures, hash_of_fixtures
 from nightcheck.tasks.earlier import Earlier
 from nightcheck.tasks.files.archive import Archive
 from nightcheck.tasks.live import mask_for, new_run
 from nightcheck.tasks.model.endpoint import Endpoint
-from nightcheck.tasks.plan import Plan, Selection, plan_suite
+from nightcheck.tasks.plan import Plan, Selection, plan_runs, targets_of
+from nightcheck.warehouse.codec import decode
 from nightcheck.warehouse.home import Home
 from nightcheck.warehouse.query import query
 from nightcheck.warehouse.runs import find_run, read_calls, read_outcomes, read_trials
@@ -28,41 +31,89 @@ _MUST_BE_THE_SAME = {
     "repeats": "repeats",
     "settings": "target's settings",
 }
-_LATEST = """
-select run_id from runs
-where suite = $suite and selection is not null and regraded_from is null
-    and (len($variants::varchar[]) = 0 or list_contains($variants::varchar[], variant))
-order by started_at desc limit 1
+_RESUMABLE = """
+select * from runs where selection is not null and regraded_from is null
+    and (suite = $suite or list_contains(command.suite_files, $file))
+order by started_at desc
 """
 
 
-def run_to_resume(
-    home: Home, file: Path, run_id: str | None, variants: tuple[str, ...]
-) -> Run | None:
-    """None if the suite has never run."""
-    suite = load_suite(file).name
-    if run_id is None:
-        if not (latest := query(home, _LATEST, {"suite": suite, "variants": list(variants)})):
-            return None
-        run_id = latest[0]["run_id"]
-    run = find_run(home, run_id, suite=suite)
-    if run.selection is None or run.regraded_from:
-        raise NightcheckError(f"Run {run.run_id} called no target, so there is nothing to resume.")
-    if run.status is RunStatus.RUNNING:
+@dataclass(frozen=True)
+class Part:
+    """One variant of a suite, as a command meant to run it."""
+
+    plan: Plan
+    # The runs that the command has begun, of any suite, and the one that is this part.
+    begun: list[Run] = field(default_factory=list)
+    run: Run | None = None
+    command: Command | None = None
+
+
+def parts_to_resume(home: Home, file: Path, asked: Selection, run_id: str | None) -> list[Part]:
+    """Those of the latest command that named the suite, or that named each variant asked for."""
+    suite = load_suite(file)
+    if run_id:
+        run = find_run(home, run_id, suite=suite.name)
+        if run.selection is None or run.regraded_from:
+            raise NightcheckError(f"Run {run.run_id} called no target, so it cannot be resumed.")
+        return [_part(suite, run.variant, asked, [run])]
+    commands = _commands_that_named(home, suite)
+    if commands and not (asked.variants or asked.model):
+        return [_part(suite, each, asked, commands[0]) for each in _meant(suite, commands[0])]
+    return [
+        _part(suite, each, asked, next((c for c in commands if each in _meant(suite, c)), []))
+        for each in targets_of(suite, asked)
+    ]
+
+
+def _commands_that_named(home: Home, suite: Suite) -> list[list[Run]]:
+    """The runs of each, the latest first."""
+    commands = defaultdict(list)
+    for row in query(home, _RESUMABLE, {"suite": suite.name, "file": str(suite.file.resolve())}):
+        run = decode(Run, row)
+        commands[run.command.id if run.command else run.run_id].append(run)
+    return [begun for begun in commands.values() if _meant(suite, begun)]
+
+
+def _meant(suite: Suite, begun: list[Run]) -> list[str]:
+    """The suite's variants that the command of these runs was to run."""
+    for run in begun:
+        if run.suite == suite.name:
+            return run.command.variants if run.command else [run.variant]
+    try:
+        return list(targets_of(suite, selection_of(begun[0])))
+    except NightcheckError:
+        return []
+
+
+def _part(suite: Suite, variant: str, asked: Selection, begun: list[Run]) -> Part:
+    chosen = selection_of(begun[0]) if begun else asked
+    if replace(asked, variants=()) not in (Selection(), replace(chosen, variants=())):
+        raise NightcheckError(
+            f"Run {begun[0].run_id} began with other options. Leave out those that choose trials."
+        )
+    run = next((r for r in begun if (r.suite, r.variant) == (suite.name, variant)), None)
+    if run and run.status is RunStatus.RUNNING:
         # Its records are still in its journal, so all its trials would seem unmade.
         raise NightcheckError(
             f"Run {run.run_id} is still going, or could not be stored. "
             "Wait for it, stop its process, or make room on the disk."
         )
-    return run
+    command = begun[0].command if begun else None
+    command = command and replace(command, variants=_meant(suite, begun))
+    return Part(plan_of(suite, chosen, variant), begun, run, command)
 
 
-def plans_from(run: Run, file: Path) -> list[Plan]:
-    """The run's plan, with the trials chosen then, and those that its command had after it."""
-    plans = plan_suite(file, Selection.from_json(str(run.selection)))
-    if rest := list(dropwhile(lambda plan: plan.variant != run.variant, plans)):
-        return rest
-    raise _changed(run, ["variants"], file)
+def selection_of(run: Run) -> Selection:
+    return Selection.from_json(str(run.selection))
+
+
+def plan_of(suite: Suite, selection: Selection, variant: str) -> Plan:
+    for plan in plan_runs(suite, selection):
+        if plan.variant == variant:
+            return plan
+    message = f'The variant "{variant}" is gone. Bring it back, or start a new run.'
+    raise NightcheckError(message, Place(suite.file))
 
 
 def require_unchanged(run: Run, plan: Plan, home: Home, endpoint: Endpoint) -> None:
@@ -77,7 +128,11 @@ def require_unchanged(run: Run, plan: Plan, home: Home, endpoint: Endpoint) -> N
         fixtures = frozen_fixtures(plan, Archive(home, mask_for(plan, endpoint)))
         changed += ["fixtures"] * (hash_of_fixtures(fixtures) != run.fixtures_hash)
     if changed:
-        raise _changed(run, changed, plan.suite.file)
+        raise NightcheckError(
+            f"Run {run.run_id} cannot go on, since this has changed: the {', the '.join(changed)}. "
+            "Undo that, or start a new run.",
+            Place(plan.suite.file),
+        )
 
 
 def earlier_part(home: Home, run: Run, plan: Plan, retry_errors: bool) -> Earlier:
@@ -86,11 +141,3 @@ def earlier_part(home: Home, run: Run, plan: Plan, retry_errors: bool) -> Earlie
     outcomes, trials = read_outcomes(home, run.run_id), read_trials(home, run.run_id)
     earlier.add_trials(outcomes, trials, plan.related, retry_errors)
     return earlier
-
-
-def _changed(run: Run, what: list[str], file: Path) -> NightcheckError:
-    return NightcheckError(
-        f"Run {run.run_id} cannot go on, since this has changed: the {', the '.join(what)}. "
-        "Undo that, or start a new run.",
-        Place(file),
-    )

@@ -11,12 +11,12 @@ from filelock import Timeout
 
 from nightcheck._api.arguments import Answer, StrPath, files_of
 from nightcheck._api.audience import Audience
-from nightcheck._api.running import RunOptions, Runs, answer_for, within_budget
+from nightcheck._api.running import RunOptions, Runs, answer_for, new_command, within_budget
 from nightcheck.flows.job import Job, Result
 from nightcheck.flows.launch import launch
 from nightcheck.flows.server import Server
 from nightcheck.schemas.errors import ExitCode, NightcheckError
-from nightcheck.schemas.records import Alert
+from nightcheck.schemas.records import Alert, Command
 from nightcheck.schemas.suite import DEFAULT_VARIANT
 from nightcheck.tasks.alerts.announcing import is_conclusive
 from nightcheck.tasks.alerts.heading import Heading, read_heading
@@ -34,9 +34,9 @@ def nightly(*suites: StrPath | Iterable[StrPath], **options: Unpack[RunOptions])
     return Nights(options, Audience()).make(suites)
 
 
-def night_jobs(runs: Runs, heading: Heading) -> list[Job]:
+def night_jobs(runs: Runs, heading: Heading, command: Command) -> list[Job]:
     """The suite's runs. Raises if it could not run, or could not tell anyone."""
-    jobs = runs.jobs(heading.file)
+    jobs = runs.jobs(heading.file, command)
     for recipient in heading.notify:
         service_for(recipient)
     return jobs
@@ -73,6 +73,7 @@ class Nights:
 
     def make(self, suites: Iterable[StrPath | Iterable[StrPath]]) -> Answer:
         headings = [read_heading(file, self._home) for file in files_of(suites)]
+        command = new_command(heading.file for heading in headings)
         broken = []
         self._variants = {heading.name: [DEFAULT_VARIANT] for heading in headings}
         self._write_ci_files()
@@ -81,7 +82,7 @@ class Nights:
             for heading in headings:
                 errors: list[str] = []
                 with collecting(errors, heading), self._turn_of(heading):
-                    self._night(heading, errors)
+                    self._night(heading, command, errors)
                 for error in dict.fromkeys(errors):
                     self._audience.say(f"{heading.name} could not be run. {error}")
                     broken.append({"suite": heading.name, "file": heading.file, "error": error})
@@ -114,18 +115,18 @@ class Nights:
         finally:
             lock.release()
 
-    def _night(self, heading: Heading, errors: list[str]) -> None:
+    def _night(self, heading: Heading, command: Command, errors: list[str]) -> None:
         home, first = self._home, len(self._results)
         self._review(heading)
         if self._whole:
             begin_night(home, heading)
         try:
             with collecting(errors, heading):
-                jobs = night_jobs(self._runs, heading)
+                jobs = night_jobs(self._runs, heading, command)
                 self._variants[heading.name] = [job.plan.variant for job in jobs]
-                for job in jobs:
+                for position, job in enumerate(jobs, 1):
                     with collecting(errors, heading):
-                        self._launch(job)
+                        self._launch(within_budget(job, self._results, jobs[position:]))
         except KeyboardInterrupt:
             self._review(heading)
             raise
@@ -144,7 +145,7 @@ class Nights:
         deliver(self._home, heading.name, heading.notify, patient=False)
 
     def _launch(self, job: Job) -> None:
-        self._results.append(result := launch(within_budget(job, self._results), self._server))
+        self._results.append(result := launch(job, self._server))
         self._runs.show(result)
         if job.interrupts.count:
             raise KeyboardInterrupt

@@ -23,6 +23,7 @@ from nightcheck.flows.job import Job, Result
 from nightcheck.flows.launch import launch
 from nightcheck.flows.server import Server, prefect_server
 from nightcheck.schemas.errors import ExitCode, NightcheckError, Place
+from nightcheck.schemas.records import Command
 from nightcheck.tasks.alerts.secrecy import withholding
 from nightcheck.tasks.live import Means
 from nightcheck.tasks.model.budget import unpriced
@@ -30,9 +31,10 @@ from nightcheck.tasks.model.endpoint import Endpoint
 from nightcheck.tasks.model.prices import Prices
 from nightcheck.tasks.plan import Plan, Selection, plan_suite
 from nightcheck.tasks.report.ci import CiFiles
-from nightcheck.tasks.resuming import earlier_part, plans_from, require_unchanged, run_to_resume
+from nightcheck.tasks.resuming import Part, earlier_part, parts_to_resume, require_unchanged
 from nightcheck.warehouse.home import Home
 from nightcheck.warehouse.query import jsonable
+from nightcheck.warehouse.runs import new_run_id, read_calls
 
 
 class RunOptions(TypedDict, total=False):
@@ -70,20 +72,25 @@ class Runs:
     nightly: bool = False
 
     def make(self, suites: Iterable[StrPath | Iterable[StrPath]]) -> Answer:
+        files = files_of(suites)
+        command = new_command(files)
         # All is read before anything is paid for.
-        return answer_for(
-            self.launch_all([j for file in files_of(suites) for j in self.jobs(file)])
-        )
+        return answer_for(self.launch_all([j for file in files for j in self.jobs(file, command)]))
 
-    def jobs(self, file: Path) -> list[Job]:
+    def jobs(self, file: Path, command: Command) -> list[Job]:
         """The runs of one suite. Bad input raises, with nothing called."""
         options, selection = self.options, self.selection()
-        resumes = options.get("resume") or options.get("run") or options.get("retry_errors")
-        jobs = self._resumed_jobs(file, selection) if resumes else []
-        jobs = jobs or [self._job(plan) for plan in plan_suite(file, selection)]
-        for warning in dict.fromkeys(text for job in jobs for text in job.plan.warnings()):
+        if options.get("resume") or options.get("run") or options.get("retry_errors"):
+            home = Home.find(options.get("home"))
+            parts = parts_to_resume(home, file, selection, options.get("run"))
+            if not any(part.begun for part in parts):
+                self.audience.warn(f"{file} has no run to resume, so a new one starts.")
+        else:
+            parts = [Part(plan) for plan in plan_suite(file, selection)]
+        for warning in dict.fromkeys(text for part in parts for text in part.plan.warnings()):
             self.audience.warn(warning)
-        return jobs
+        new = replace(command, variants=[part.plan.variant for part in parts if not part.begun])
+        return [self._resumed_job(p) if p.begun else self._job(p.plan, new) for p in parts]
 
     @property
     def direct(self) -> bool:
@@ -116,8 +123,9 @@ class Runs:
         notify = [recipient for job in jobs for recipient in job.plan.suite.notify]
         with self.results_for_ci(jobs) as results, withholding(notify), self.server() as server:
             for position, job in enumerate(jobs, 1):
-                results.append(result := launch(within_budget(job, results), server))
-                if result.halted_because and (rest := jobs[position:]):
+                rest = jobs[position:]
+                results.append(result := launch(within_budget(job, results, rest), server))
+                if result.halted_because and rest:
                     names = (f"{each.plan.suite.name} ({each.plan.variant})" for each in rest)
                     self.audience.warn(f"Not run, after this stop: {', '.join(names)}.")
                 if self.show(result).halted_because:
@@ -137,30 +145,21 @@ class Runs:
             judge_model=self.options.get("judge_model"),
         )
 
-    def _resumed_jobs(self, file: Path, selection: Selection) -> list[Job]:
-        """The run that goes on, and the variants that its stop kept from starting."""
-        home, named = Home.find(self.options.get("home")), self.options.get("run")
-        run = run_to_resume(home, file, named, selection.variants)
-        if run is None:
-            self.audience.warn(f"{file} has no run to resume, so a new one starts.")
-            return []
-        plan, *later = plans_from(run, file)
-        if replace(selection, variants=()) not in (
-            Selection(),
-            replace(plan.selection, variants=()),
-        ):
-            raise NightcheckError(
-                f"Run {run.run_id} began with other options. Leave out those that choose trials."
-            )
-        job = self._job(plan, batch=run.batch)
-        require_unchanged(run, plan, home, job.means.endpoint)
-        earlier = partial(earlier_part, home, run, plan, self.options.get("retry_errors", False))
-        resumed = replace(job, resuming=run, read_earlier=earlier)
-        if named or selection.variants:
-            return [resumed]
-        return [resumed, *(self._job(each, batch=run.batch) for each in later)]
+    def _resumed_job(self, part: Part) -> Job:
+        job = self._job(part.plan, part.command, batch=(part.run or part.begun[0]).batch)
+        if (run := part.run) is None:
+            return job
+        home, retry_errors = job.means.home, self.options.get("retry_errors", False)
+        require_unchanged(run, part.plan, home, job.means.endpoint)
+        calls = () if job.means.budget is None else read_calls(home, run.run_id)
+        return replace(
+            job,
+            resuming=run,
+            read_earlier=partial(earlier_part, home, run, part.plan, retry_errors),
+            spent_earlier=sum(call.budgeted_usd for call in calls),
+        )
 
-    def _job(self, plan: Plan, batch: bool = False) -> Job:
+    def _job(self, plan: Plan, command: Command | None, batch: bool = False) -> Job:
         options, endpoint = self.options, Endpoint.from_environment()
         if plan.runner.needs_key or plan.helper_models:
             endpoint.require()
@@ -177,6 +176,7 @@ class Runs:
             batch=batch or options.get("batch", False),
             dask=options.get("dask"),
             nightly=self.nightly,
+            command=command,
             watch=self.audience.watch,
         )
         _require_possible(job, self.direct)
@@ -191,6 +191,10 @@ class Runs:
         if result.halt_code is ExitCode.INTERRUPTED:
             raise KeyboardInterrupt
         return result
+
+
+def new_command(files: Iterable[Path]) -> Command:
+    return Command(id=new_run_id(), suite_files=[str(file.resolve()) for file in files])
 
 
 def _require_possible(job: Job, direct: bool) -> None:
@@ -210,12 +214,12 @@ def _require_possible(job: Job, direct: bool) -> None:
         raise NightcheckError('--dask needs the extra "dask". In a checkout: pip install ".[dask]"')
 
 
-def within_budget(job: Job, before: Iterable[Result]) -> Job:
+def within_budget(job: Job, before: Iterable[Result], after: Iterable[Job]) -> Job:
     """One budget covers all runs of a command."""
     if job.means.budget is None:
         return job
-    left = job.means.budget - sum(result.spent for result in before)
-    return replace(job, means=replace(job.means, budget=left))
+    spent = sum(result.spent for result in before) + sum(each.spent_earlier for each in after)
+    return replace(job, means=replace(job.means, budget=job.means.budget - spent))
 
 
 def answer_for(results: list[Result]) -> Answer:

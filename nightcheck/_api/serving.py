@@ -8,7 +8,7 @@ from filelock import Timeout
 from nightcheck._api.arguments import StrPath, files_of
 from nightcheck._api.audience import Audience
 from nightcheck._api.nights import collecting, night_jobs
-from nightcheck._api.running import RunOptions, Runs
+from nightcheck._api.running import RunOptions, Runs, new_command
 from nightcheck.flows.interrupts import Interrupts
 from nightcheck.flows.server import prefect_server
 from nightcheck.schemas.errors import NightcheckError, Place, short_path
@@ -64,7 +64,7 @@ def _admit(heading: Heading, runs: Runs, home: Home, held: ExitStack) -> bool:
     audience = runs.audience
     errors: list[str] = []
     with collecting(errors, heading):
-        night_jobs(runs, heading)
+        night_jobs(runs, heading, new_command([heading.file]))
     for error in errors:
         audience.warn(f"{heading.name} cannot run as it is. {error}")
     if not (heading.schedule or errors):

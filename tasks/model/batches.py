@@ -56,6 +56,9 @@ class Batches:
             if self._recorded[custom_id] and custom_id in self._sent:
                 return custom_id
 
+    def was_sent(self, custom_id: str) -> bool:
+        return custom_id in self._sent
+
     async def recall(self, custom_id: str) -> Reply | None:
         """The reply to an item that is paid for and on record, if it can still be fetched."""
         return await self._sent_before(custom_id) if custom_id in self._recorded else None

@@ -37,9 +37,13 @@ class Budget:
     def spent(self) -> float:
         return self._tally.budgeted_usd
 
-    async def reserve(self, request: Request, share: float) -> float:
+    async def reserve(self, request: Request, share: float, *, owed: bool) -> float:
         """Waits until the worst case fits, and returns it. Raises if it never can."""
         worst = self._worst_case(request) * share
+        if owed:
+            # It went out before a restart, and to refuse it now would only lose its reply.
+            self._reserved.append(worst)
+            return worst
         async with self._queue:
             while self.spent + sum(self._reserved) + worst > self.cap:
                 if not self._reserved:

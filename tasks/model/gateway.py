@@ -141,7 +141,9 @@ class Gateway:
         self, request: Request, caller: Caller, batch_item: str | None = None
     ) -> AsyncIterator[Call]:
         budget = self._budget
-        reserved = await budget.reserve(request, PRICE_SHARE if batch_item else 1) if budget else 0
+        owed = bool(batch_item and self._batches and self._batches.was_sent(batch_item))
+        share = PRICE_SHARE if batch_item else 1
+        reserved = await budget.reserve(request, share, owed=owed) if budget else 0
         try:
             self._halt.check()
             call = self._open_call(request, caller)

@@ -6,7 +6,7 @@ import pytest
 
 import nightcheck
 from nightcheck._api.audience import Audience
-from nightcheck._api.running import Runs
+from nightcheck._api.running import Runs, new_command
 from nightcheck.fixtures.simulator import Failure
 from nightcheck.schemas.errors import NightcheckError
 from nightcheck.schemas.records import Outcome, Problem, TrialResult, Verdict
@@ -183,15 +183,42 @@ def test_an_edit_to_a_file_that_the_suite_names_is_a_change(simulate, keys, file
         run_directly("suite.json", resume=True)
 
 
-def test_the_variants_that_a_stop_left_out_follow(simulate):
-    simulator = simulate(capped_after(3))
-    suite = write_suite(repeats=2, variants={"b": {"max_tokens": 9}, "c": {"max_tokens": 8}})
-    _, stopped = nightcheck.run(suite, direct=True, concurrency=1)["runs"]
+VARIANTS = {"b": {"max_tokens": 9}, "c": {"max_tokens": 8}}
+
+
+@pytest.mark.parametrize("named", [[], ["default", "b", "c"]])
+def test_a_resume_covers_its_whole_command_and_no_more(simulate, named):
+    simulator = simulate(capped_after(3, "cards"))
+    suite = write_suite(repeats=2, variants=VARIANTS)
+    failed, stopped = nightcheck.run(suite, direct=True, concurrency=1, variant=named)["runs"]
+    write_suite(repeats=2, variants=VARIANTS | {"added": {"max_tokens": 7}})
     simulator.player = lambda _: "billing"
-    resumed, begun = nightcheck.run(suite, direct=True, resume=True)["runs"]
-    assert (resumed["run_id"], begun["variant"]) == (stopped["run_id"], "c")
-    run_directly(suite, resume=True)
-    assert column("select passed from run_stats") == [2, 2, 2]
+    for _ in range(2):
+        answer = nightcheck.run(suite, direct=True, resume=True, variant=named)
+        assert [run["run_id"] for run in answer["runs"][:2]] == [
+            failed["run_id"],
+            stopped["run_id"],
+        ]
+        assert [run["passed"] for run in answer["runs"]] == [0, 1, 2]
+        assert (answer["exit_code"], simulator.books.calls) == (1, 7)
+
+
+def test_an_older_run_does_not_stand_in_for_a_suite_that_a_stop_left_out(simulate):
+    simulator = simulate(capped_after(2))
+    suites = [write_suite(f"{name}.json", name=name) for name in "ab"]
+    for _ in ("complete", "stopped"):
+        nightcheck.run(suites, direct=True)
+    simulator.player = lambda _: "cards"
+    runs = nightcheck.run(suites, direct=True, resume=True)["runs"]
+    assert [(run["suite"], run["failed"]) for run in runs] == [("a", 1), ("b", 1)]
+
+
+def test_a_variant_under_another_model_is_found_again(simulate):
+    simulator = simulate("billing")
+    suite = write_suite(variants=VARIANTS)
+    for _ in range(2):
+        run_directly(suite, variant="b", model="claude-haiku-5-5", resume=True)
+    assert simulator.books.calls == 1
 
 
 def test_a_resume_that_another_has_overtaken_pays_for_nothing(simulate):
@@ -200,7 +227,7 @@ def test_a_resume_that_another_has_overtaken_pays_for_nothing(simulate):
     run_directly(suite, concurrency=1)
     simulator.player = lambda _: "billing"
     slow = Runs({"direct": True, "resume": True}, Audience())
-    jobs = slow.jobs(Path(suite))
+    jobs = slow.jobs(Path(suite), new_command([]))
     paid = run_directly(suite, resume=True)["calls"]
     [late] = slow.launch_all(jobs)
     assert (late.summary.stats["passed"], simulator.books.calls) == (4, paid)

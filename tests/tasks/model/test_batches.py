@@ -72,7 +72,8 @@ def test_a_restart_does_not_submit_twice(simulate, latency):
     command.send_signal(signal.SIGKILL if latency else signal.SIGINT)
     command.communicate(timeout=60)
     simulator.batches.holding = False
-    row = run_directly("suite.json", resume=True)
+    # What is out is paid for, so no cap keeps it from being collected.
+    row = run_directly("suite.json", resume=True, budget=0.0001)
     assert (row["passed"], row["calls"], len(simulator.batches.taken)) == (60, 60, 1)
     assert row["cost_usd"] == pytest.approx(simulator.books.cost_usd)
 

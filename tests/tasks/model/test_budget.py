@@ -37,6 +37,8 @@ def test_the_judge_and_all_variants_draw_on_one_budget(simulate):
     assert (first["status"], second["status"]) == ("complete", "stopped")
     assert books.cost_usd <= 0.025
     assert first["calls"] + second["calls"] == books.calls
+    nightcheck.run(suite, direct=True, budget=0.025, resume=True)
+    assert books.cost_usd <= 0.025
 
 
 def test_a_call_that_got_no_response_counts_at_its_worst(simulate):
