@@ -1,13 +1,13 @@
 """Starts a job from ordinary, blocking code."""
 
 import asyncio
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from nightcheck.flows.chain import run_chain
 from nightcheck.flows.job import Job, Result
 from nightcheck.flows.server import Server
 from nightcheck.flows.steps import Steps
+from nightcheck.tasks.model.preloading import preload
 from nightcheck.tasks.user_code import call_in_thread
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def launch(job: Job, server: Server | None) -> Result:
 
 def _load_sdk(job: Job) -> None:
     if not job.regrading and job.plan.runner.needs_key:
-        import_module("anthropic")
+        preload(job.means.endpoint)
 
 
 def _dask_steps(address: str) -> "PrefectSteps":

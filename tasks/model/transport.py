@@ -2,14 +2,13 @@
 
 import asyncio
 from collections.abc import Mapping
-from functools import cache
-from ssl import SSLContext
 
 import anthropic
 import httpx2
 
 from nightcheck.schemas.records import UNREACHABLE
 from nightcheck.tasks.model.endpoint import Endpoint
+from nightcheck.tasks.model.preloading import tls_context
 from nightcheck.tasks.model.reply import Reply
 from nightcheck.tasks.model.retries import TOO_SLOW
 
@@ -18,15 +17,8 @@ CONNECT_SECONDS = 10
 _NO_LIMITS = httpx2.Limits(max_connections=None, max_keepalive_connections=None)
 
 
-@cache
-def _tls_context(trust_env: bool) -> SSLContext:
-    """Reading the certificates takes a tenth of a second, and one command may make many runs."""
-    return httpx2.create_ssl_context(trust_env=trust_env)
-
-
 class Transport:
     def __init__(self, endpoint: Endpoint) -> None:
-        trust_env = not endpoint.is_loopback
         self._client = anthropic.AsyncAnthropic(
             api_key=endpoint.key,
             base_url=endpoint.url,
@@ -34,7 +26,7 @@ class Transport:
             max_retries=0,
             timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
             http_client=anthropic.DefaultAsyncHttpxClient(
-                trust_env=trust_env, verify=_tls_context(trust_env), limits=_NO_LIMITS
+                trust_env=not endpoint.is_loopback, verify=tls_context(endpoint), limits=_NO_LIMITS
             ),
         )
 
