@@ -9,14 +9,13 @@ from filelock import Timeout
 
 from nightcheck.flows.steps import Steps
 from nightcheck.schemas.errors import ExitCode, NightcheckError
-from nightcheck.schemas.loading import load_suite
 from nightcheck.schemas.records import Run, TrialKey
 from nightcheck.tasks.checkout import frozen_fixtures
 from nightcheck.tasks.earlier import Earlier
 from nightcheck.tasks.files.archive import Archive, Snapshot
 from nightcheck.tasks.live import LiveRun, Means, mask_for
 from nightcheck.tasks.plan import Plan
-from nightcheck.tasks.resuming import plan_of, require_unchanged, selection_of
+from nightcheck.tasks.resuming import plan_of, require_unchanged
 from nightcheck.tasks.shards import Shard
 from nightcheck.tasks.tally import Tally
 from nightcheck.warehouse.home import run_key
@@ -88,7 +87,7 @@ def _prepare(order: Order) -> tuple[Plan, dict[str, Snapshot]]:
     key = f"{run.run_id} {run.flow_run_id}"
     with _preparing:
         if key not in _prepared:
-            plan = plan_of(load_suite(Path(str(run.suite_file))), selection_of(run), run.variant)
+            plan = plan_of(run)
             require_unchanged(run, plan, means.home, means.endpoint)
             plan.surroundings.code.activate()
             archive = Archive(means.home, mask_for(plan, means.endpoint))

@@ -1,7 +1,9 @@
 """Takes a stored run up again, if its suite is still the same."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from pathlib import Path
 
 from nightcheck.schemas.errors import NightcheckError, Place
@@ -13,7 +15,7 @@ from nightcheck.tasks.earlier import Earlier
 from nightcheck.tasks.files.archive import Archive
 from nightcheck.tasks.live import mask_for, new_run
 from nightcheck.tasks.model.endpoint import Endpoint
-from nightcheck.tasks.plan import Plan, Selection, plan_runs, targets_of
+from nightcheck.tasks.plan import Plan, Selection, plan_runs, plan_suite, targets_of
 from nightcheck.warehouse.codec import decode
 from nightcheck.warehouse.home import Home
 from nightcheck.warehouse.query import query
@@ -52,16 +54,17 @@ class Part:
 def parts_to_resume(home: Home, file: Path, asked: Selection, run_id: str | None) -> list[Part]:
     """Those of the latest command that named the suite, or that named each variant asked for."""
     suite = load_suite(file)
+    part = partial(_part, suite, cache(partial(plan_runs, suite)), asked)
     if run_id:
         run = find_run(home, run_id, suite=suite.name)
         if run.selection is None or run.regraded_from:
             raise NightcheckError(f"Run {run.run_id} called no target, so it cannot be resumed.")
-        return [_part(suite, run.variant, asked, [run])]
+        return [part(run.variant, [run])]
     commands = _commands_that_named(home, suite)
     if commands and not (asked.variants or asked.model):
-        return [_part(suite, each, asked, commands[0]) for each in _meant(suite, commands[0])]
+        return [part(each, commands[0]) for each in _meant(suite, commands[0])]
     return [
-        _part(suite, each, asked, next((c for c in commands if each in _meant(suite, c)), []))
+        part(each, next((c for c in commands if each in _meant(suite, c)), []))
         for each in targets_of(suite, asked)
     ]
 
@@ -81,13 +84,19 @@ def _meant(suite: Suite, begun: list[Run]) -> list[str]:
         if run.suite == suite.name:
             return run.command.variants if run.command else [run.variant]
     try:
-        return list(targets_of(suite, selection_of(begun[0])))
+        return list(targets_of(suite, _selection_of(begun[0])))
     except NightcheckError:
         return []
 
 
-def _part(suite: Suite, variant: str, asked: Selection, begun: list[Run]) -> Part:
-    chosen = selection_of(begun[0]) if begun else asked
+def _part(
+    suite: Suite,
+    plans: Callable[[Selection], list[Plan]],
+    asked: Selection,
+    variant: str,
+    begun: list[Run],
+) -> Part:
+    chosen = _selection_of(begun[0]) if begun else asked
     if replace(asked, variants=()) not in (Selection(), replace(chosen, variants=())):
         raise NightcheckError(
             f"Run {begun[0].run_id} began with other options. Leave out those that choose trials."
@@ -101,19 +110,24 @@ def _part(suite: Suite, variant: str, asked: Selection, begun: list[Run]) -> Par
         )
     command = begun[0].command if begun else None
     command = command and replace(command, variants=_meant(suite, begun))
-    return Part(plan_of(suite, chosen, variant), begun, run, command)
+    return Part(_of_variant(plans(chosen), variant), begun, run, command)
 
 
-def selection_of(run: Run) -> Selection:
+def _selection_of(run: Run) -> Selection:
     return Selection.from_json(str(run.selection))
 
 
-def plan_of(suite: Suite, selection: Selection, variant: str) -> Plan:
-    for plan in plan_runs(suite, selection):
+def plan_of(run: Run) -> Plan:
+    """With the trials that were chosen when the run began."""
+    return _of_variant(plan_suite(Path(str(run.suite_file)), _selection_of(run)), run.variant)
+
+
+def _of_variant(plans: list[Plan], variant: str) -> Plan:
+    for plan in plans:
         if plan.variant == variant:
             return plan
     message = f'The variant "{variant}" is gone. Bring it back, or start a new run.'
-    raise NightcheckError(message, Place(suite.file))
+    raise NightcheckError(message, Place(plans[0].suite.file))
 
 
 def require_unchanged(run: Run, plan: Plan, home: Home, endpoint: Endpoint) -> None:
