@@ -119,6 +119,12 @@ def beside_suite(argv: Sequence[str], folder: Path) -> list[str]:
     ]
 
 
+def files_named(argv: Sequence[str], folder: Path) -> list[Path]:
+    """The files beside the suite that the arguments mean."""
+    pairs = zip(beside_suite(argv, folder), argv, strict=True)
+    return [Path(found) for found, written in pairs if found != written]
+
+
 def without_credentials() -> dict[str, str]:
     """Our environment, less our own settings and whatever holds the key."""
     keys = [os.environ.get(name, "").strip() for name in _KEY_VARIABLES]

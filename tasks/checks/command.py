@@ -13,6 +13,7 @@ from nightcheck.tasks.checks.base import Check, Finding, Surroundings
 from nightcheck.tasks.checks.evidence import Evidence
 from nightcheck.tasks.processes import (
     beside_suite,
+    files_named,
     run_process,
     without_credentials,
 )
@@ -45,10 +46,9 @@ class Command(Check):
     def prepare(self, surroundings: Surroundings) -> None:
         # pytest picks tests out of a file with FILE::NAME.
         words = [word.partition("::") for word in self.run]
-        files = beside_suite([file for file, _, _ in words], surroundings.folder)
-        self._sources = [
-            Path(file) for file, word in zip(files, words, strict=True) if file != word[0]
-        ]
+        written = [file for file, _, _ in words]
+        files = beside_suite(written, surroundings.folder)
+        self._sources = files_named(written, surroundings.folder)
         self._argv = ["".join((file, *word[1:])) for file, word in zip(files, words, strict=True)]
 
     def findings(self, evidence: Evidence) -> Iterator[Finding]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from nightcheck.schemas.records import Verdict
 from nightcheck.schemas.targets import CommandTarget
 from nightcheck.schemas.text import digest, file_digests, shorten
-from nightcheck.tasks.processes import beside_suite, run_process, without_credentials
+from nightcheck.tasks.processes import beside_suite, files_named, run_process, without_credentials
 from nightcheck.tasks.stage import EndedError, Stage
 from nightcheck.tasks.targets.base import Runner
 
@@ -25,10 +25,7 @@ class CommandRunner(Runner):
         # A relative path that is not beside the suite may be in the fixture.
         if ("/" not in program or program.startswith("/")) and not shutil.which(program):
             raise ValueError(f'"{program}" is not a program on the PATH, or is not executable')
-        own = [
-            found for found, written in zip(self._argv, target.run, strict=True) if found != written
-        ]
-        self.prompt_hash = digest([target.run, file_digests(map(Path, own))])
+        self.prompt_hash = digest([target.run, file_digests(files_named(target.run, folder))])
 
     async def run(self, stage: Stage) -> None:
         env = without_credentials() | {
