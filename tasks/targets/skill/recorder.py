@@ -70,7 +70,9 @@ class Recorder:
     async def first_call_beside(self, call_id: str) -> int | None:
         """The event of the first call that the same message has handed over, unless this is it."""
         await self._wait_while(lambda: call_id not in self._open)
-        message, own = self._messages.get(call_id) or call_id, len(self._stage.outcome.events) + 1
+        if (message := self._messages.get(call_id)) is None:
+            return None
+        own = len(self._stage.outcome.events) + 1
         first = self._first_calls.setdefault(message, own)
         return None if first == own else first
 
