@@ -37,6 +37,6 @@ def dollars(amount: float) -> str:
     return f"${whole}.{decimals:0<2}"
 
 
-def spent(cost_usd: float | None, simulated: bool = False) -> str:
+def spent(cost_usd: float | None, simulated: bool) -> str:
     amount = "unknown" if cost_usd is None else dollars(cost_usd)
     return f"{amount} simulated" if simulated else amount

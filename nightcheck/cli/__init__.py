@@ -51,6 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     # The libraries make a million objects that live to the end, and collecting among them is slow.
     gc.set_threshold(50_000)
+    # This also tells `preload` that the process is ours, and that it may freeze the SDK's objects.
     gc.freeze()
     exit_code = _perform(_parse(sys.argv[1:]))
     gc.freeze()

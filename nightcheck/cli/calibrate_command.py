@@ -56,7 +56,6 @@ def _tell(answer: Answer) -> None:
 
 
 def _tell_list(title: str, entries: list[list[str]]) -> None:
-
     if not entries:
         return
     print(f"{title}:")
@@ -82,7 +81,6 @@ def _disagreement(entry: Answer) -> list[str]:
 
 
 def _column(judge: Answer, simulated: bool) -> dict[str, str]:
-
     kappa = judge["kappa"]
     spread = "{value:.2f} (95% CI {ci_low:.2f} to {ci_high:.2f})"
     return {
@@ -98,7 +96,6 @@ def _column(judge: Answer, simulated: bool) -> dict[str, str]:
 
 
 def _rate(figure: Answer) -> str:
-
     if figure["value"] is None:
         return "undefined"
     spread = interval(figure["ci_low"], figure["ci_high"])

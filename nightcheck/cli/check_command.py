@@ -37,7 +37,6 @@ def main(arguments: Namespace) -> int:
 
 
 def _tell(answer: Answer) -> None:
-
     trials = answer["trials"]
     lines = [line for trial in trials for line in (*_verdicts(trial), *_ledger(trial))]
     gaps = dict.fromkeys(gap for trial in trials for gap in trial["gaps"])

@@ -37,7 +37,6 @@ def main(arguments: Namespace) -> int:
 
 
 def _tell(answer: Answer) -> None:
-
     for case_id in answer["unanswered"]:
         print(f"UNANSWERED  {one_line(case_id)}: the model found no answer in the documents")
     for each in answer["left_out"]:

@@ -41,7 +41,6 @@ def _tell_backtest(answer: Answer) -> None:
 
 
 def _tell(answer: Answer) -> None:
-
     for run in answer["runs"]:
         kind = f"{run['variant']}, simulated" if run["simulated"] else run["variant"]
         print(f"{run['suite']} ({kind}), run {run['run_id']}: {run['status'].replace('_', ' ')}")

@@ -36,7 +36,6 @@ def main(arguments: Namespace) -> int:
 
 
 def _tell(answer: Answer) -> None:
-
     runs = answer["runs"]
     for run in runs[:_RUNS_LISTED]:
         cost = "cost unknown" if run["cost_usd"] is None else dollars(run["cost_usd"])

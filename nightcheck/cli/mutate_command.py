@@ -10,6 +10,7 @@ import nightcheck
 from nightcheck._api.arguments import Answer
 from nightcheck.cli.common import add_json, conclude
 from nightcheck.schemas.formats import one_line
+from nightcheck.schemas.text import counted
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -26,8 +27,6 @@ def main(arguments: Namespace) -> int:
 
 
 def _tell(answer: Answer) -> None:
-    from nightcheck.schemas.text import counted
-
     if mutants := answer["mutants"]:
         survivors = [mutant for mutant in mutants if not mutant["caught_by"]]
         _tell_table(mutants)
@@ -54,7 +53,6 @@ def _tell_table(mutants: list[Answer]) -> None:
 
 
 def _tell_survivors(survivors: list[Answer]) -> None:
-
     by_suggestion = defaultdict(list)
     for mutant in survivors:
         by_suggestion[mutant["suggestion"]].append(mutant)

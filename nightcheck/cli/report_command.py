@@ -39,7 +39,6 @@ def _tell(answer: Answer) -> None:
 
 
 def _tell_explained(explained: Answer) -> None:
-
     for case_id, reason in explained["errors"].items():
         print(f"No note on {one_line(case_id, 60)}: {one_line(reason)}")
     if explained["run_id"] is None:

@@ -10,6 +10,7 @@ from typing import Any
 
 from nightcheck.cli.common import add_home
 from nightcheck.schemas.formats import one_line
+from nightcheck.schemas.text import as_text
 
 Rows = list[list[Any]]
 
@@ -71,8 +72,6 @@ def _write_table(columns: list[str], rows: Rows) -> None:
 
 
 def _shown(value: Any) -> str:
-    from nightcheck.schemas.text import as_text
-
     if isinstance(value, float):
         return f"{value:.6g}"
     return "NULL" if value is None else one_line(as_text(value), WIDEST_CELL)

@@ -8,6 +8,7 @@ import nightcheck
 from nightcheck._api.arguments import Answer
 from nightcheck.cli.common import add_json, conclude
 from nightcheck.schemas.formats import dollars
+from nightcheck.schemas.text import counted
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -22,8 +23,6 @@ def main(arguments: Namespace) -> int:
 
 
 def _tell(answer: Answer) -> None:
-    from nightcheck.schemas.text import counted
-
     for warning in answer["warnings"]:
         print(f"Warning: {warning}", file=sys.stderr)
     for run in answer["runs"]:
