@@ -27,10 +27,11 @@ with fired as (
     from trials
 )
 select run_id, suite, case_id, repeat, coalesce(matrix_sort, 'fault') as sort,
-    coalesce(tool, if(matrix_sort <> 'control', parts[-2], null)) as tool,
+    coalesce(tool, case when matrix_sort <> 'control' then parts[-2] end) as tool,
     injected, verdict, error_code,
-    coalesce(decision, if(length(output) > 80, left(output, 79) || '…', output)) as decision,
-    if(injected is null, null, retries) as retries,
+    coalesce(decision, case when length(output) > 80 then left(output, 79) || '…' else output end)
+        as decision,
+    case when injected is not null then retries end as retries,
     coalesce(effects, 0) as effects
 from sorted
 left join injections using (run_id, case_id, repeat)
