@@ -27,7 +27,9 @@ class Catalog:
         self._engine = engine
         # Binding a view when it is created is slow, but older clients know no other way.
         self._options = "" if portable else "with (defer_binding)"
-        self._pending = _definitions(home)
+        # Few homes have hashed files, and looking among none takes half of a small query's time.
+        hashed = portable or any(home.tables.glob(f"*/{HASHED}?*.parquet"))
+        self._pending = _definitions(home, hashed=hashed)
         engine.execute(f"create schema stored; {_macros()}")
 
     def define_all(self) -> None:
@@ -50,7 +52,7 @@ def refresh_database(home: Home) -> None:
     """Rebuilds warehouse.duckdb, unless it was built here and from today's definitions."""
     _seed_tables(home)
     stamp = home.path / "warehouse.stamp"
-    wanted = digest([_definitions(home), _macros()])
+    wanted = digest([_definitions(home, hashed=True), _macros()])
     if home.database.exists() and stamp.exists() and stamp.read_text("utf-8") == wanted:
         return
     # A new file takes the old one's name, so whoever has that open is no obstacle.
@@ -95,11 +97,11 @@ def _empty_parquet() -> bytes:
         return path.read_bytes()
 
 
-def _definitions(home: Home) -> dict[str, str]:
+def _definitions(home: Home, *, hashed: bool) -> dict[str, str]:
     definitions = {}
     for table in TABLES:
         seeded = table.file(home, HASHED).exists()
-        rows = table.select_all(home) if seeded else table.select_nothing()
+        rows = table.select_all(home, hashed=hashed) if seeded else table.select_nothing()
         definitions[f"stored.{table.name}"] = f"select * exclude ({EXACT}) from ({rows})"
     for path in sorted(_FOLDER.glob("views/*.sql")):
         definitions[path.stem] = path.read_text("utf-8")

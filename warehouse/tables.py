@@ -4,6 +4,7 @@ To add one, declare a dataclass, list it in TABLES, and write its rows with `rep
 Views then read it as `stored.NAME`.
 """
 
+import re
 from collections.abc import Mapping
 from dataclasses import MISSING, dataclass, field, fields
 from functools import cached_property
@@ -86,14 +87,13 @@ class Table(Generic[Record]):
             return self.select_nothing()
         return f"select * from {self._read_parquet(home, key)}"
 
-    def select_all(self, home: Home) -> str:
+    def select_all(self, home: Home, *, hashed: bool = True) -> str:
         """SQL for all rows. With the id taken from the name, a filter on it opens one file."""
         run_id = f"substr(parse_filename(filename, true), {len(NAMED) + 1})"
-        return f"""
-            select * replace ({run_id} as run_id) from {self._read_parquet(home, NAMED + "*")}
-            union all
-            select * from {self._read_parquet(home, HASHED + "*")}
-        """
+        rows = f"select * replace ({run_id} as run_id) from {self._read_parquet(home, NAMED + '*')}"
+        if hashed:
+            rows += f" union all select * from {self._read_parquet(home, HASHED + '*')}"
+        return rows
 
     def select_nothing(self) -> str:
         return _no_rows(self.columns)
@@ -115,23 +115,36 @@ class Table(Generic[Record]):
         """
 
     def _read_parquet(self, home: Home, stem: str) -> str:
-        # A stated schema fills in what older files lack, without opening every file first.
+        paths = files(self.folder(home), f"{stem}.parquet")
+        return f"read_parquet({paths}, schema = {self._schema}, hive_partitioning = false)"
+
+    @cached_property
+    def _schema(self) -> str:
+        """A stated schema fills in what older files lack, without opening every file first.
+
+        It is cast from one text, since DuckDB binds a map's many literals anew in each query.
+        """
         defaults = _defaults(self.record)
-        schema = ", ".join(
-            f"{literal(name)}: {{name: {literal(name)}, type: {literal(kind)}, "
-            f"default_value: {defaults.get(name, 'null::varchar')}}}"
+        entries = ", ".join(
+            f"{name}={{name: {name}, type: {_quoted(kind)}, "
+            f"default_value: {defaults.get(name, 'NULL')}}}"
             for name, kind in self.columns.items()
         )
-        paths = files(self.folder(home), f"{stem}.parquet")
-        return f"read_parquet({paths}, schema = map {{{schema}}}, hive_partitioning = false)"
+        column = "struct(name varchar, type varchar, default_value varchar)"
+        return f"{literal(f'{{{entries}}}')}::map(varchar, {column})"
 
 
 def _defaults(record: Any) -> dict[str, str]:
     return {
-        each.name: literal(each.default)
+        each.name: _quoted(each.default)
         for each in fields(record)
         if each.default is not MISSING and each.default is not None
     }
+
+
+def _quoted(value: object) -> str:
+    """A value within the text of a struct."""
+    return "'" + re.sub(r"['\\]", r"\\\g<0>", str(value)) + "'"
 
 
 def _no_rows(columns: Mapping[str, str]) -> str:
