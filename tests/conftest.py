@@ -31,6 +31,16 @@ for name in list(os.environ):
         del os.environ[name]
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests go to one worker, and so do all files that need the slow Prefect server."""
+    served = {item.path for item in items if "running_prefect" in item.fixturenames}
+    for item in items:
+        item.add_marker(
+            pytest.mark.xdist_group("prefect" if item.path in served else item.path.stem)
+        )
+
+
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):
     """Each test works in a folder of its own, with an empty home in it."""
