@@ -25,7 +25,6 @@ from nightcheck.tasks.alerts.missed import begin_night, end_night, review
 from nightcheck.tasks.alerts.outbox import deliver, service_for, undelivered
 from nightcheck.tasks.alerts.secrecy import withholding, without_urls
 from nightcheck.tasks.report.ci import CiFiles
-from nightcheck.warehouse.home import Home
 from nightcheck.warehouse.query import jsonable
 
 
@@ -63,7 +62,7 @@ class Nights:
         # A smoke or filtered run is somebody's experiment, and no night that could be missed.
         self._whole = self._runs.selection().whole
         self._audience = audience
-        self._home = Home.find(options.get("home"))
+        self._home = self._runs.home
         self._ci_files = CiFiles(self._home, options.get("junit"), options.get("markdown"))
         self._variants: dict[str, list[str]] = {}
         self._held = ExitStack()
@@ -79,10 +78,11 @@ class Nights:
         self._write_ci_files()
         self._held.callback(self._write_ci_files)
         with withholding(each for heading in headings for each in heading.notify), self._held:
-            for heading in headings:
+            spent = [self._spent_earlier(heading) for heading in headings[1:]]
+            for position, heading in enumerate(headings):
                 errors: list[str] = []
                 with collecting(errors, heading), self._turn_of(heading):
-                    self._night(heading, command, errors)
+                    self._night(heading, command, errors, sum(spent[position:]))
                 for error in dict.fromkeys(errors):
                     self._audience.say(f"{heading.name} could not be run. {error}")
                     broken.append({"suite": heading.name, "file": heading.file, "error": error})
@@ -93,6 +93,12 @@ class Nights:
             "undelivered": self._undelivered,
             "exit_code": int(ExitCode.BAD_INPUT) if broken else answer["exit_code"],
         }
+
+    def _spent_earlier(self, heading: Heading) -> float:
+        # What is wrong with a suite is told in its own turn.
+        with collecting([], heading):
+            return self._runs.spent_earlier(heading.file)
+        return 0
 
     def _write_ci_files(self) -> None:
         planned = [(suite, each) for suite, variants in self._variants.items() for each in variants]
@@ -115,7 +121,9 @@ class Nights:
         finally:
             lock.release()
 
-    def _night(self, heading: Heading, command: Command, errors: list[str]) -> None:
+    def _night(
+        self, heading: Heading, command: Command, errors: list[str], spent_by_the_rest: float
+    ) -> None:
         home, first = self._home, len(self._results)
         self._review(heading)
         if self._whole:
@@ -126,7 +134,8 @@ class Nights:
                 self._variants[heading.name] = [job.plan.variant for job in jobs]
                 for position, job in enumerate(jobs, 1):
                     with collecting(errors, heading):
-                        self._launch(within_budget(job, self._results, jobs[position:]))
+                        rest = jobs[position:]
+                        self._launch(within_budget(job, self._results, rest, spent_by_the_rest))
         except KeyboardInterrupt:
             self._review(heading)
             raise

@@ -23,7 +23,7 @@ from nightcheck.flows.job import Job, Result
 from nightcheck.flows.launch import launch
 from nightcheck.flows.server import Server, prefect_server
 from nightcheck.schemas.errors import ExitCode, NightcheckError, Place
-from nightcheck.schemas.records import Command
+from nightcheck.schemas.records import Command, Run
 from nightcheck.tasks.alerts.secrecy import withholding
 from nightcheck.tasks.live import Means
 from nightcheck.tasks.model.budget import unpriced
@@ -79,18 +79,37 @@ class Runs:
 
     def jobs(self, file: Path, command: Command) -> list[Job]:
         """The runs of one suite. Bad input raises, with nothing called."""
-        options, selection = self.options, self.selection()
-        if options.get("resume") or options.get("run") or options.get("retry_errors"):
-            home = Home.find(options.get("home"))
-            parts = parts_to_resume(home, file, selection, options.get("run"))
-            if not any(part.begun for part in parts):
-                self.audience.warn(f"{file} has no run to resume, so a new one starts.")
-        else:
-            parts = [Part(plan) for plan in plan_suite(file, selection)]
+        parts = self._parts(file)
+        if self._resuming and not any(part.begun for part in parts):
+            self.audience.warn(f"{file} has no run to resume, so a new one starts.")
         for warning in dict.fromkeys(text for part in parts for text in part.plan.warnings()):
             self.audience.warn(warning)
         new = replace(command, variants=[part.plan.variant for part in parts if not part.begun])
         return [self._resumed_job(p) if p.begun else self._job(p.plan, new) for p in parts]
+
+    def spent_earlier(self, file: Path) -> float:
+        """What the suite's resumed runs take from the budget before they go on."""
+        if not self._resuming or self.options.get("budget") is None:
+            return 0
+        return sum(self._spent_by(part.run) for part in self._parts(file) if part.run)
+
+    def _spent_by(self, run: Run) -> float:
+        if self.options.get("budget") is None:
+            return 0
+        return sum(call.budgeted_usd for call in read_calls(self.home, run.run_id))
+
+    def _parts(self, file: Path) -> list[Part]:
+        if self._resuming:
+            return parts_to_resume(self.home, file, self.selection(), self.options.get("run"))
+        return [Part(plan) for plan in plan_suite(file, self.selection())]
+
+    @property
+    def _resuming(self) -> bool:
+        return any(map(self.options.get, ("resume", "run", "retry_errors")))
+
+    @property
+    def home(self) -> Home:
+        return Home.find(self.options.get("home"))
 
     @property
     def direct(self) -> bool:
@@ -101,15 +120,12 @@ class Runs:
             return nullcontext()
         if not os.environ.get("PREFECT_API_URL"):
             self.audience.say("Starting an embedded Prefect server. --direct needs none.")
-        return prefect_server(Home.find(self.options.get("home")))
+        return prefect_server(self.home)
 
     @contextmanager
     def results_for_ci(self, jobs: list[Job]) -> Iterator[list[Result]]:
         """A list for the results, which --junit and --markdown get however the runs end."""
-        options = self.options
-        files = CiFiles(
-            Home.find(options.get("home")), options.get("junit"), options.get("markdown")
-        )
+        files = CiFiles(self.home, self.options.get("junit"), self.options.get("markdown"))
         planned = [(job.plan.suite.name, job.plan.variant) for job in jobs]
         # A bad path shows before anything is paid for, and a kill leaves no older pass behind.
         files.write([], planned)
@@ -151,12 +167,11 @@ class Runs:
             return job
         home, retry_errors = job.means.home, self.options.get("retry_errors", False)
         require_unchanged(run, part.plan, home, job.means.endpoint)
-        calls = () if job.means.budget is None else read_calls(home, run.run_id)
         return replace(
             job,
             resuming=run,
             read_earlier=partial(earlier_part, home, run, part.plan, retry_errors),
-            spent_earlier=sum(call.budgeted_usd for call in calls),
+            spent_earlier=self._spent_by(run),
         )
 
     def _job(self, plan: Plan, command: Command | None, batch: bool = False) -> Job:
@@ -165,7 +180,7 @@ class Runs:
             endpoint.require()
         concurrency = at_least_one("concurrency", options.get("concurrency"))
         means = Means(
-            home=Home.find(options.get("home")),
+            home=self.home,
             endpoint=endpoint,
             concurrency=concurrency or plan.runner.concurrency,
             budget=options.get("budget"),
@@ -214,12 +229,14 @@ def _require_possible(job: Job, direct: bool) -> None:
         raise NightcheckError('--dask needs the extra "dask". In a checkout: pip install ".[dask]"')
 
 
-def within_budget(job: Job, before: Iterable[Result], after: Iterable[Job]) -> Job:
-    """One budget covers all runs of a command."""
+def within_budget(
+    job: Job, before: Iterable[Result], after: Iterable[Job], elsewhere: float = 0
+) -> Job:
+    """One budget covers all runs of a command. `elsewhere` was spent by those not yet planned."""
     if job.means.budget is None:
         return job
     spent = sum(result.spent for result in before) + sum(each.spent_earlier for each in after)
-    return replace(job, means=replace(job.means, budget=job.means.budget - spent))
+    return replace(job, means=replace(job.means, budget=job.means.budget - spent - elsewhere))
 
 
 def answer_for(results: list[Result]) -> Answer:

@@ -80,3 +80,13 @@ def test_a_budget_that_cannot_be_kept_is_refused(simulate, flags):
     simulator = simulate("billing")
     assert cli("run", write_suite(), "--direct", "--budget", *flags).code == 2
     assert (simulator.books.calls, column("select count(*) from runs")) == (0, [0])
+
+
+def test_a_resumed_night_counts_what_its_later_suites_have_spent(simulate):
+    books = simulate(LONG_ANSWER).books
+    suites = [write_suite(f"{n}.json", name=n, target=WORDY, repeats=20) for n in ("one", "two")]
+    for suite in suites:
+        run_directly(suite, budget=0.01)
+    answer = nightcheck.nightly(suites, direct=True, resume=True, budget=0.025)
+    assert [run["status"] for run in answer["runs"]] == ["stopped"] * 2
+    assert 0.02 < books.cost_usd <= 0.025
