@@ -147,6 +147,15 @@ class Stage:
             raise self.end(_provider_error(reply.error))
         return reply
 
+    def reply_that_made(self, call_id: str) -> int | None:
+        """The position of the latest model reply that holds this tool call."""
+        for position, call in reversed(list(enumerate(self._calls))):
+            if not call.done() or call.cancelled() or call.exception() or call.result().error:
+                continue
+            if any(block["id"] == call_id for block in call.result().blocks("tool_use")):
+                return position
+        return None
+
     async def settle(self) -> None:
         """Waits for the calls that are still under way, since they are paid for."""
         await asyncio.gather(*self._calls, return_exceptions=True)

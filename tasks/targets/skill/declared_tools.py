@@ -28,7 +28,8 @@ def tool_server(stage: Stage, recorder: Recorder) -> McpSdkServerConfig:
     async def call(_context: Any, params: CallToolRequestParams) -> CallToolResult:
         call_id = str(dict(params.meta or {}).get(_CALL_ID))
         recorder.hand_over(call_id)
-        beside = await recorder.first_call_beside(call_id)
+        await recorder.catch_up(call_id)
+        beside = recorder.first_call_beside(call_id)
         try:
             text = await call_tool(stage, params.name, params.arguments or {}, beside)
             is_error = False

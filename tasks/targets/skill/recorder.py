@@ -1,7 +1,6 @@
 """Follows Claude Code's messages, and notes in the trial what they show."""
 
 import asyncio
-from collections.abc import Callable
 from contextlib import suppress
 
 from claude_agent_sdk import (
@@ -45,9 +44,8 @@ class Recorder:
             self._ours.add(ASK_USER)
         # The number of the event that stands for each call.
         self._call_seqs: dict[str | None, int] = {}
-        # The message that made each call, and the event of each message's first declared tool.
-        self._messages: dict[str, str | None] = {}
-        self._first_calls: dict[str, int] = {}
+        # The event of each reply's first call of a declared tool.
+        self._first_calls: dict[int, int] = {}
         self._command = ""
         self._watch = FileWatch(stage.workdir.path)
         self._looking = asyncio.Lock()
@@ -67,13 +65,12 @@ class Recorder:
         """The call has reached a stand-in or the simulated user, who note their own events."""
         self._settled.add(call_id)
 
-    async def first_call_beside(self, call_id: str) -> int | None:
+    def first_call_beside(self, call_id: str) -> int | None:
         """The event of the first call that the same message has handed over, unless this is it."""
-        await self._wait_while(lambda: call_id not in self._open)
-        if (message := self._messages.get(call_id)) is None:
+        if (reply := self._stage.reply_that_made(call_id)) is None:
             return None
         own = len(self._stage.outcome.events) + 1
-        first = self._first_calls.setdefault(message, own)
+        first = self._first_calls.setdefault(reply, own)
         return None if first == own else first
 
     def request(self, call_id: str | None, call: ToolCall) -> None:
@@ -84,12 +81,9 @@ class Recorder:
 
     async def catch_up(self, call_id: str | None = None) -> None:
         """Waits for the messages that lead up to now, which a callback can overtake."""
-        await self._wait_while(lambda: self._ran or (call_id and call_id not in self._open))
-
-    async def _wait_while(self, is_behind: Callable[[], object]) -> None:
         with self._stage.clock.paused(), suppress(TimeoutError):
             async with asyncio.timeout(_LONGEST_LAG):
-                while is_behind():
+                while self._ran or (call_id and call_id not in self._open):
                     self._followed.clear()
                     await self._followed.wait()
 
@@ -175,7 +169,6 @@ class Recorder:
         for block in message.content:
             if isinstance(block, ToolUseBlock):
                 self._open[block.id] = self.call(block.name, block.input)
-                self._messages[block.id] = message.message_id
                 if block.name in self._ours:
                     self._held.add(block.id)
                 else:

@@ -147,10 +147,14 @@ def test_an_effect_after_a_fault_fails_and_one_after_recovery_passes(simulate):
     assert ("tool", "tool_error", "send", "bad_call") in events()
 
 
-def test_a_lookup_in_the_same_message_does_not_guard_an_effect(simulate):
-    simulate(plays(LOAD, Reply(LOOKUP, SEND)))
+def test_a_lookup_in_the_same_message_does_not_guard_an_effect(simulate, monkeypatch):
+    # Even if Claude Code is too late in telling of that message.
+    recorder = "nightcheck.tasks.targets.skill.recorder"
+    monkeypatch.setattr(f"{recorder}.Recorder._follow_agent", lambda *_: None)
+    monkeypatch.setattr(f"{recorder}._LONGEST_LAG", 0)
+    simulate(plays(Reply(LOOKUP, SEND)))
 
-    run_directly(write_skill_suite(tools=TOOLS, checks=["guarded"]))
+    run_directly(write_skill_suite(tools=TOOLS, checks=["guarded"], target={"skill": None}))
 
     assert "before any result of lookup" in column("select reason from trials")[0]
 
