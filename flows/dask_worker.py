@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from filelock import Timeout
 from nightcheck.flows.steps import Steps
 from nightcheck.schemas.errors import ExitCode, NightcheckError
 from nightcheck.schemas.records import Run, TrialKey
+from nightcheck.tasks.alerts.secrecy import withholding
 from nightcheck.tasks.checkout import frozen_fixtures
 from nightcheck.tasks.earlier import Earlier
 from nightcheck.tasks.files.archive import Archive, Snapshot
@@ -47,6 +49,8 @@ class ShardResult:
 
 _preparing = threading.Lock()
 _prepared: dict[str, tuple[Plan, dict[str, Snapshot]]] = {}
+# Never closed: a worker sends no alert, and other runs' trials may be under way on it.
+_for_good = ExitStack()
 
 
 async def work_on(order: Order) -> ShardResult:
@@ -88,6 +92,7 @@ def _prepare(order: Order) -> tuple[Plan, dict[str, Snapshot]]:
     with _preparing:
         if key not in _prepared:
             plan = plan_of(run)
+            _for_good.enter_context(withholding(plan.suite.notify))
             require_unchanged(run, plan, means.home, means.endpoint)
             plan.surroundings.code.activate()
             archive = Archive(means.home, mask_for(plan, means.endpoint))

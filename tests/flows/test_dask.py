@@ -15,8 +15,9 @@ ROWS = "select * exclude (run_id, seconds) from trials where run_id = $id order 
 
 
 @pytest.fixture
-def cluster():
-    """A scheduler and two worker processes, on loopback."""
+def cluster(monkeypatch):
+    """A scheduler and two worker processes, on loopback, started where an alert's URL is set."""
+    monkeypatch.setenv("HOOK", "json://127.0.0.1:1/secret")
     distributed = pytest.importorskip("distributed")
     with ExitStack() as running:
         options = {"n_workers": 0, "host": "127.0.0.1", "dashboard_address": None}
@@ -42,7 +43,11 @@ def test_two_workers_give_the_rows_of_a_local_run_also_when_one_is_killed(
     address, workers = cluster
     simulator = simulate(lambda r: "cards" if r.prompt.endswith("3") else "billing", latency=0.1)
     target = {"system": LONG_RULES, "max_tokens": 10}
-    suite = write_suite(target=target, cases=numbered_cases(20), repeats=6)
+    Path("own.py").write_text("import os\ndef check():\n    return 'HOOK' not in os.environ\n")
+    checks = ["equals", {"python": "own:check"}]
+    suite = write_suite(
+        target=target, cases=numbered_cases(20), repeats=6, checks=checks, notify="${HOOK}"
+    )
     local = nightcheck.sql(ROWS, {"id": run_directly(suite)["run_id"]})
 
     def on_dask(**options):
