@@ -19,6 +19,7 @@ _PLAIN = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"", "\u00ad\u200b\u200c
 _LETTER = r"[^\W\u2e80-\u9fff]"
 _JOINED = re.compile(_LETTER * 2)
 _IDLE_SPACE = re.compile(rf"(?<!{_LETTER}) | (?!{_LETTER})|(?<=\ufffd)\ufffd+")
+_NUMBER = re.compile(r"(?:(?<![\w)\]-])-)?\d+(?:[._]\d+|,\d{3}(?!\d))*")
 _OUTER_ELLIPSIS = re.compile(r"\A(?:\.{3}|…|\[\.{3}\]|\[…\])|(?:\.{3}|…|\[\.{3}\]|\[…\])\Z")
 
 
@@ -55,7 +56,8 @@ class Reading:
         while (start := self._text.find(wanted, start + 1)) >= 0:
             end = start + len(wanted)
             first, last = (bisect_right(self._starts, at) for at in (start, end - 1))
-            yield Passage(first, last, self._cut(start, end))
+            cuts = self._cut(start, first), self._cut(end, last)
+            yield Passage(first, last, "number" if "number" in cuts else cuts[0] or cuts[1])
 
     def nearest_line(self, quote: str) -> int | None:
         longest = max(map(_squeezed, plain_line_ends(quote).split("\n")), key=len)[:200]
@@ -63,12 +65,16 @@ class Reading:
         close = difflib.get_close_matches(longest, lines, n=1, cutoff=0.5)
         return lines.index(close[0]) + 1 if close else None
 
-    def _cut(self, *edges: int) -> Literal["number", "word"] | None:
-        pairs = [self._text[edge - 1 : edge + 1] for edge in edges if edge]
-        inside = [pair for pair in pairs if _JOINED.match(pair)]
-        if any(pair.isdigit() for pair in inside):
-            return "number"
-        return "word" if inside else None
+    def _cut(self, edge: int, line: int) -> Literal["number", "word"] | None:
+        pair = self._text[edge - 1 : edge + 1] if edge else ""
+        # The line as written tells "5,100" from "5, 100".
+        numbers = _NUMBER.findall(self.lines[line - 1]) if any(map(str.isdigit, pair)) else ()
+        for number in set(numbers):
+            if number in self._text[max(0, edge - len(number) + 1) : edge + len(number) - 1]:
+                return "number"
+        if not _JOINED.match(pair):
+            return None
+        return "number" if pair.isdigit() else "word"
 
 
 def readings(data: bytes) -> list[Reading]:

@@ -63,6 +63,24 @@ def test_a_lie_fails_and_says_where_the_text_is(citation, said):
     assert said in result.message
 
 
+@pytest.mark.parametrize(
+    ("line", "quote", "status"),
+    [
+        ("rate = 0.25, 300", "rate = 0", "fail"),
+        ("1.5 days", "5 days", "fail"),
+        ("x = -1;", "1;", "fail"),
+        ("most = 10_000", "most = 10", "fail"),
+        ("It costs 5,000.", "It costs 5", "fail"),
+        ("It costs 5,000.", "It costs 5,000", "pass"),
+        ("f(5, 100)", "f(5", "pass"),
+        ("- 1 day", "1 day", "pass"),
+        ("5-10 days", "10 days", "pass"),
+    ],
+)
+def test_a_number_is_quoted_whole(line, quote, status):
+    assert check({"line": 1, "quote": quote}, line).status == status
+
+
 def test_a_quote_that_cuts_a_word_is_a_warning():
     assert check({"line": 1, "quote": "secure: true"}, "insecure: true").status == "warning"
 
