@@ -1,5 +1,6 @@
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 
 from pydantic import Field
 
@@ -16,6 +17,7 @@ from nightcheck.tasks.checks.searching import (
     plain_line_ends,
     searchable_text,
 )
+from nightcheck.tasks.json_finder import find_json
 
 _WHOLE = JsonPath("$")
 
@@ -63,7 +65,7 @@ class Forbid(Check):
             return
         text = plain_line_ends(evidence.text(file))
         # Values give the better place, and escapes such as \n would hide words in the raw text.
-        values = _json_values(text)
+        values = _json_values(text, among_prose=file is None)
         for pattern in self.patterns:
             if found := list(_in_values(pattern, values, file)):
                 yield from found
@@ -86,11 +88,13 @@ def _is_json(evidence: Evidence, file: str) -> bool:
     return file.lower().endswith(".json") or bool(_json_values(evidence.text(file)))
 
 
-def _json_values(text: str) -> list[Match]:
+def _json_values(text: str, among_prose: bool = False) -> list[Match]:
     try:
         document = json.loads(text)
     except ValueError:
-        return []
+        document = None
+        with suppress(ValueError):
+            document = find_json(text) if among_prose else None
     return list(leaves(Match((), document))) if isinstance(document, list | dict) else []
 
 

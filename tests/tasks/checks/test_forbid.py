@@ -12,8 +12,11 @@ def check(pattern, output=OUTPUT, files=None, **options):
     return result
 
 
-def test_a_word_behind_a_json_escape_is_found():
-    assert check(r"\bTODO").message == r'$.note: "TODO" is forbidden by /\bTODO/.'
+@pytest.mark.parametrize("wrapping", ["%s", "Here:\n```json\n%s\n```"])
+def test_a_word_behind_a_json_escape_is_found(wrapping):
+    assert (
+        check(r"\bTODO", wrapping % OUTPUT).message == r'$.note: "TODO" is forbidden by /\bTODO/.'
+    )
 
 
 def test_a_hit_in_text_names_its_line():
