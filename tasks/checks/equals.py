@@ -43,11 +43,7 @@ class Equals(DocumentCheck):
     def _answer(self, evidence: Evidence) -> Any:
         answer: Any
         if self.at:
-            values = [match.value for match in evidence.find(self.at, self.within)]
-            if not values:
-                raise LookupError(f"{self.at} matches nothing")
-            wants_list = isinstance(evidence.case.expected, list) and not self.at.singular
-            answer = values if len(values) > 1 or wants_list else values[0]
+            answer = self._at(self.at, evidence)
         elif not self.extract and not isinstance(evidence.case.expected, str):
             answer = evidence.document(self.within)
         else:
@@ -58,6 +54,21 @@ class Equals(DocumentCheck):
                 raise LookupError(f"{self.extract} matches nothing")
             answer = next((group for group in match.groups() if group is not None), match[0])
         return answer
+
+    def _at(self, path: JsonPath, evidence: Evidence) -> Any:
+        values = [match.value for match in evidence.find(path, self.within)]
+        expected = evidence.case.expected
+        may_be_list = not path.singular and not self.extract and self._same(values, expected)
+        # No match is an empty answer only where there is a list or object to hold none.
+        if may_be_list and (values or self._is_container(path.stem, evidence)):
+            return values
+        if not values:
+            raise LookupError(f"{path} matches nothing")
+        wants_list = isinstance(expected, list) and not path.singular
+        return values if len(values) > 1 or wants_list else values[0]
+
+    def _is_container(self, path: JsonPath, evidence: Evidence) -> bool:
+        return any(isinstance(m.value, list | dict) for m in evidence.find(path, self.within))
 
     def _same(self, answer: Any, expected: Any) -> bool:
         if isinstance(answer, str) and isinstance(expected, str):

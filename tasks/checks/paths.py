@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 import jsonpath
@@ -52,6 +53,16 @@ class JsonPath(Parsed):
         """Whether it can match one value at most."""
         first, *others = self._queries
         return not others and isinstance(first, jsonpath.JSONPath) and first.singular_query()
+
+    @property
+    def stem(self) -> "JsonPath":
+        """Its steps up to one that can match several values: `$.all` of `$.all[*].id`."""
+        first = self._queries[0]
+        steps = takewhile(
+            lambda step: jsonpath.JSONPath(env=_PATHS, segments=[step]).singular_query(),
+            getattr(first, "segments", ()),
+        )
+        return JsonPath(str(jsonpath.JSONPath(env=_PATHS, segments=steps)))
 
     def find(self, document: Any) -> list[Match]:
         # The library would parse a document that is a string as JSON once more.
