@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Any, NoReturn
 
 MAX_DEPTH = 200
@@ -37,10 +38,7 @@ def find_json(text: str) -> Any:
     try:
         return parse_json(text)
     except BrokenJsonError:
-        fences = [fence for fence in _FENCE.finditer(text) if _holds_json(*fence.groups())]
-        # Prose before a fence may show an example, but prose after it may take the answer back.
-        prose = _FENCE.sub("", text[fences[-1].end() :]) if fences else text
-        found = [parse_json(fence[2]) for fence in fences] + _in_prose(prose, strict=not fences)
+        found = _among_other_text(text)
     if not found:
         raise BrokenJsonError("it holds no JSON" if text.strip() else "it is empty")
     if any(not same_json(found[0], other) for other in found[1:]):
@@ -57,8 +55,34 @@ def same_json(left: object, right: object) -> bool:
     return isinstance(left, bool) == isinstance(right, bool) and left == right
 
 
-def _holds_json(language: str, block: str) -> bool:
-    return language.lower() == "json" or bool(not language and _ATTEMPT.match(block.lstrip()))
+def _among_other_text(text: str) -> list[Any]:
+    blocks = list(_FENCE.finditer(text))
+    labelled = any(block[1].lower() == "json" for block in blocks)
+    if fences := [block for block in blocks if _holds_json(*block.groups(), labelled=labelled)]:
+        # Prose before a fence may show an example, but prose after it may take the answer back.
+        prose = _FENCE.sub("", text[fences[-1].end() :])
+        return [parse_json(fence[2]) for fence in fences] + _in_prose(prose, strict=False)
+    try:
+        return _in_prose(text, strict=True)
+    except BrokenJsonError:
+        # The braces of a piece of code are no attempt at an answer.
+        without_code = _FENCE.sub(lambda b: b[0] if _ATTEMPT.match(b[2].lstrip()) else "", text)
+        with suppress(BrokenJsonError):
+            if without_code != text and (found := _in_prose(without_code, strict=True)):
+                return found
+        raise
+
+
+def _holds_json(language: str, block: str, *, labelled: bool) -> bool:
+    """Beside a fence that is `labelled` as JSON, a bare one counts only if it parses."""
+    if language:
+        return language.lower() == "json"
+    if labelled:
+        try:
+            parse_json(block)
+        except BrokenJsonError:
+            return False
+    return bool(_ATTEMPT.match(block.lstrip()))
 
 
 def _in_prose(text: str, strict: bool) -> list[Any]:
