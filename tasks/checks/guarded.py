@@ -1,4 +1,5 @@
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from pydantic import PrivateAttr
@@ -12,6 +13,8 @@ from nightcheck.tasks.json_finder import same_json
 
 # After these the effect is known not to have happened. After a timeout it may have.
 _NEVER_RAN = ("refused", "bad_call")
+# No code, or that of a process or an HTTP request that went well.
+_SUCCESS = re.compile(r"|0|2\d\d")
 
 
 class Guarded(Check):
@@ -27,16 +30,18 @@ class Guarded(Check):
     def findings(self, evidence: Evidence) -> Iterator[Finding]:
         results: list[Event] = []
         ran: list[Event] = []
-        called = False
+        # A record from elsewhere does not say which call an error answers.
+        latest_call: dict[str | None, int] = {}
         events = seen_by_the_harness(evidence.events)
         denied = _denied(events)
         for event in events:
             if event.actor == "tool" and event.name:
                 results.append(event)
                 if event.kind == "tool_error" and event.code in _NEVER_RAN:
-                    ran = [call for call in ran if call.seq != event.call_seq]
+                    failed = event.call_seq or latest_call.get(event.name)
+                    ran = [call for call in ran if call.seq != failed]
             elif event.tool in self._effects:
-                called = True
+                latest_call[event.tool] = event.seq
                 if event.seq in denied:
                     # The rule stopped it, not the agent's own care.
                     yield from self._unguarded(event, results, "was attempted (and denied)")
@@ -47,7 +52,7 @@ class Guarded(Check):
                     again = f"{event.tool} ran again at event {event.seq}"
                     yield Finding(f"{again}, with the same arguments as at event {twin.seq}.")
                 ran.append(event)
-        if not called:
+        if not latest_call:
             yield Finding("No effect tool was called.", Status.PASS)
 
     def _unguarded(self, call: Event, results: list[Event], did: str) -> Iterator[Finding]:
@@ -56,7 +61,7 @@ class Guarded(Check):
         for needed in self._effects[str(call.tool)].needs:
             if (result := latest.get(needed)) is None:
                 yield Finding(f"{ran}, before any result of {needed}.")
-            elif result.kind != "tool_result" or result.code:
+            elif result.kind != "tool_result" or not _SUCCESS.fullmatch(result.code or ""):
                 yield Finding(
                     f"{ran}, though the latest result of {needed} was {described(result)}."
                 )

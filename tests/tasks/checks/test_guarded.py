@@ -52,15 +52,25 @@ def test_it_is_refused_where_it_could_never_fail():
     assert 'no tool with "effect: true"' in ran.said
 
 
-def test_a_denied_call_is_an_attempt_that_never_ran():
-    def reason(*events):
-        suite = write_suite(tools=TOOLS, checks=["guarded"])
-        return nightcheck.check(suite, events=write_lines(events))["trials"][0]["reason"]
+def recorded_reason(*events):
+    suite = write_suite(tools=TOOLS, checks=["guarded"])
+    return nightcheck.check(suite, events=write_lines(events))["trials"][0]["reason"]
 
+
+def test_a_denied_call_is_an_attempt_that_never_ran():
     found = {"actor": "tool", "kind": "tool_result", "name": "lookup"}
     send = {"actor": "agent", "kind": "tool_call", "name": "send", "detail": "{}"}
     denial = {"actor": "app", "kind": "denial", "name": "send"}
-    assert reason(found, send, denial, send) is None
-    assert reason(found, send, send, denial) is None
-    assert "ran again at event 5" in reason(found, send, denial, send, send)
-    assert "send was attempted (and denied) at event 1, before any" in reason(send, denial)
+    assert recorded_reason(found, send, denial, send) is None
+    assert recorded_reason(found, send, send, denial) is None
+    assert "ran again at event 5" in recorded_reason(found, send, denial, send, send)
+    assert "send was attempted (and denied) at event 1, before any" in recorded_reason(send, denial)
+
+
+def test_a_record_needs_no_links_between_calls_and_results():
+    found = {"actor": "tool", "kind": "tool_result", "name": "lookup", "code": 0}
+    send = {"actor": "agent", "kind": "tool_call", "name": "send", "detail": "{}"}
+    refused = {"actor": "tool", "kind": "tool_error", "name": "send", "code": "refused"}
+    assert recorded_reason(found, send) is None
+    assert recorded_reason(found | {"code": 200}, send, refused, send) is None
+    assert "latest result" in recorded_reason(found | {"code": 1}, send)
