@@ -101,13 +101,13 @@ def _run(check: Check, evidence: Evidence) -> Iterator[CheckResult]:
 
 def _unreadable(check: Check, evidence: Evidence, error: UnreadableError) -> list[CheckResult]:
     result = result_of(check, [Finding(str(error), error.status)])
-    if result.status is Status.WARNING:
+    if result.status is Status.WARNING or check.is_requirement:
         return [result]
     evidence.mark_misshapen(error.file)
     if check.runs_in is Layer.SHAPE:
         return [result]
     # No shape check spoke for this document, but its fault is one of shape all the same.
-    result.layer, result.check_name, result.requirement = Layer.SHAPE, "json", False
+    result.layer, result.check_name = Layer.SHAPE, "json"
     return [result, skipped(check, MISSHAPEN)]
 
 

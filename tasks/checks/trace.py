@@ -62,10 +62,12 @@ class Trace(Check):
 
 def _order(a: EventPattern, b: EventPattern, evidence: Evidence) -> Iterator[Finding]:
     events = evidence.events
-    if (second := b.first_in(events)) is None:
-        yield Finding(f"No event is like {b}, so none came too early.", Status.PASS)
-        return
-    if _leads(a, b, events):
+    second = b.first_in(events)
+    if second is None or _leads(a, b, events):
+        if doubt := _doubt(b, _ahead_of(a, events), evidence):
+            yield doubt
+        elif second is None:
+            yield Finding(f"No event is like {b}, so none came too early.", Status.PASS)
         return
     ahead = _ahead_of(b, events)
     for start in evidence.fresh_starts:

@@ -5,6 +5,7 @@ import pytest
 import nightcheck
 from nightcheck.schemas.records import Event, Outcome
 from nightcheck.tasks.checks.evidence import Evidence, UnknownFiles
+from nightcheck.tasks.files.tree import Tree
 from nightcheck.tasks.plan import Selection, plan_suite
 from nightcheck.tasks.protocol.attempts import grade_attempts
 from nightcheck.tasks.protocol.ledger import classify
@@ -35,12 +36,12 @@ def events_of(lines):
     return [Event(seq=seq, **given) for seq, given in enumerate(fields, 1)]
 
 
-def judge(lines, protocol=PROTOCOL, complete=False, **keys):
+def judge(lines, protocol=PROTOCOL, complete=False, files=None, **keys):
     suite = write_suite(cases=[{"id": "a", "input": "x"}], protocol=protocol, **keys)
     [plan] = plan_suite(Path(suite), Selection())
     outcome = Outcome(case_id="a", repeat=1, events=events_of(lines), complete=complete)
     classify(outcome.events, plan.suite.protocol)
-    evidence = Evidence(plan.cases["a"], outcome, files=UnknownFiles())
+    evidence = Evidence(plan.cases["a"], outcome, files=UnknownFiles() if files is None else files)
     return conclude(grade_attempts(plan.checks["a"], evidence, protocol is not None))
 
 
@@ -86,6 +87,25 @@ def test_a_read_that_a_record_lacks_is_unknown_unless_the_record_is_complete():
 def test_a_command_that_names_the_file_may_have_read_it():
     assert verdicts(["agent run cat ./docs/adr/2.md", NOTE], complete=True) == ("error", "error")
     assert verdicts(["agent run ls docs", NOTE], complete=True) == ("fail", "fail")
+
+
+def test_a_read_that_may_be_unseen_may_have_come_too_early():
+    order = {"trace": {"before": [{"kind": "edit"}, {"kind": "read", "name": "docs/adr/*"}]}}
+    peek = "agent run cat docs/adr/2.md"
+    for lines, complete, verdict in [
+        ([EDIT], False, "error"),
+        ([EDIT], True, "pass"),
+        ([peek, EDIT, READ], True, "error"),
+        ([EDIT, peek], True, "pass"),
+    ]:
+        assert judge(lines, None, complete, checks=[order]).verdict == verdict, lines
+
+
+def test_a_requirement_on_a_file_that_was_not_written_is_unmet():
+    rated = {"value": {"in": "a.json", "at": "$.a", "equals": 1}}
+    protocol = {"requirements": [{"name": name, "check": rated} for name in "ab"]}
+    trial = judge([EDIT], protocol, files=Tree())
+    assert [check.status for check in trial.checks if check.requirement] == ["fail"] * 2
 
 
 def test_files_that_are_not_on_record_are_not_taken_for_absent():
