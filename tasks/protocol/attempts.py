@@ -17,15 +17,29 @@ def grade_attempts(checks: Sequence[Check], evidence: Evidence, has_protocol: bo
     """The grading of the first attempt, with that of the end in `final` if it is another."""
     events = evidence.outcome.events
     end = boundary(events) if has_protocol else None
-    if end is None or (end is events[-1] and end.planned is not False):
-        return replace(run_layers(checks, evidence), end=end)
-    first = run_layers(checks, _first_attempt(evidence, end))
+    others = _first_attempts_of_others(checks, evidence) if has_protocol else evidence.others
+    if end is None or not _went_on(evidence, end):
+        return replace(run_layers(checks, replace(evidence, others=others)), end=end)
+    first = run_layers(checks, replace(_first_attempt(evidence, end), others=others))
     if end.planned is False:
         # It has failed already, so nothing is paid to judge it.
         first.hearings.clear()
     final = run_layers(checks, replace(evidence, fresh_starts=_fresh_starts(events)))
     _credit_repairs(checks, evidence)
     return replace(first, end=end, final=final)
+
+
+def _went_on(evidence: Evidence, end: Event) -> bool:
+    return end is not evidence.outcome.events[-1] or end.planned is False
+
+
+def _first_attempts_of_others(checks: Sequence[Check], evidence: Evidence) -> dict[str, Evidence]:
+    firsts = {}
+    for case_id in evidence.others.keys() & {check.related_case for check in checks}:
+        other = evidence.others[case_id]
+        end = boundary(other.outcome.events)
+        firsts[case_id] = _first_attempt(other, end) if end and _went_on(other, end) else other
+    return firsts
 
 
 def _first_attempt(evidence: Evidence, end: Event) -> Evidence:

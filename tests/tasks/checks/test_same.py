@@ -3,6 +3,7 @@ import pytest
 import nightcheck
 from nightcheck import NightcheckError
 from nightcheck.fixtures.simulator import Failure
+from support.recordings import agent, user, write_lines
 from support.suites import column, numbered_cases, run_directly, write_suite
 
 ANY_JSON = {"value": {"at": "$", "min_length": 0}}
@@ -39,3 +40,15 @@ def test_a_filter_brings_the_other_case_along(simulate):
 def test_an_unknown_case_is_refused():
     with pytest.raises(NightcheckError, match='Did you mean "plain"'):
         nightcheck.validate(pair("plian"))
+
+
+def test_a_first_attempt_is_compared_with_the_others_first_attempt():
+    def record(case, *messages):
+        return {"task_id": case, "messages": [user("Go"), *messages]}
+
+    records = [
+        record("plain", agent('{"q": 1}'), user("Wrong."), agent('{"q": 2}')),
+        record("reworded", agent('{"q": 1}')),
+    ]
+    answer = nightcheck.check(pair(protocol={}), events=write_lines(records))
+    assert [trial["verdict"] for trial in answer["trials"]] == ["pass", "pass"]
