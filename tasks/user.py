@@ -49,12 +49,16 @@ async def ask_user(
             reason = f"The simulated user gave no answer: {error}."
             raise stage.end(EndedError(Verdict.ERROR, "user_error", reason)) from None
     stage.refuse_if_over()
+    code: str | None
     if isinstance(said, list):
         picks = [labels[number - 1] for number in said]
-        stage.note("human", "answer", code=PICKS, detail="\n".join(picks))
-        return ", ".join(picks)
-    stage.note("human", "answer", code=None if said else "unknown", detail=said or DONT_KNOW)
-    return said or DONT_KNOW
+        code, detail, heard = PICKS, "\n".join(picks), ", ".join(picks)
+    else:
+        code = None if said else "unknown"
+        detail = heard = said or DONT_KNOW
+    # It was asked for, whatever the target did while it waited.
+    stage.note("human", "answer", code=code, detail=detail).planned = True
+    return heard
 
 
 def read_question(arguments: Any) -> tuple[str, list[str], bool]:

@@ -4,6 +4,7 @@ import pytest
 
 import nightcheck
 from nightcheck.fixtures.simulator import Failure, Reply, tool_use
+from support.agents import TOOLS, agent_suite, function
 from support.suites import MODEL, column, run_directly, write_suite
 
 KNOWLEDGE = {"colour": "teal", "toppings": "olives and basil", "pin": "NEVER-ASKED"}
@@ -137,3 +138,11 @@ def test_a_decision_that_nobody_gave_may_not_be_recorded(simulate, recorded, ver
     simulate(lambda request: json.dumps(recorded) if request.turn == 3 else asks(request))
     run_directly(suite())
     assert column("select verdict from trials") == [verdict]
+
+
+def test_an_answer_is_planned_though_a_tool_was_called_while_it_was_awaited(simulate):
+    simulate(user)
+    both = 'await asyncio.gather(trial.aask("Your name?"), trial.acall_tool("lookup"))'
+    agent = function(f"return {both}", is_async=True, user={})
+    run_directly(agent_suite(agent, tools=TOOLS, knowledge=KNOWLEDGE))
+    assert column("select planned from interventions") == [True]
