@@ -7,7 +7,7 @@ from itertools import groupby
 
 from nightcheck.schemas.text import as_text
 from nightcheck.tasks.views.rendering import Line
-from nightcheck.tasks.views.wording import Mention, Prose, words_of
+from nightcheck.tasks.views.wording import LONG_VALUE, Mention, Prose, words_of
 
 _LINKING_WORDS = ("is", "are", "was", "were", "rated", "not", "isn", "t")
 
@@ -68,7 +68,23 @@ class Scorecard:
                 for at, word in enumerate(self._prose.words)
                 if word.amount is not None and at not in taken
             ]
+        elif all(_is_a_grade(item.value) for item in items):
+            mentions += self._strange_grades(mentions)
         return sorted(m for m in mentions if not in_labels.issuperset(range(m.start, m.end)))
+
+    def _strange_grades(self, known: list[Mention]) -> list[Mention]:
+        """The "medium" of "Severity: medium", though no item has it."""
+        prose, starts = self._prose, {each.start for each in known}
+        words = (Mention(at, at + 1, word.text) for at, word in enumerate(prose.words))
+        return [
+            word
+            for word in words
+            if self._key_of(word) in self._field
+            and word.start not in starts
+            and word.value.isalpha()
+            and not prose.runs_on(word.end)
+            and not (prose.adjoins(word.end) and word.end in starts)
+        ]
 
     def _gives(self, mentions: list[Mention], wanted: set[str]) -> bool:
         return any(each.value in wanted and not self._prose.is_denied(each) for each in mentions)
@@ -216,6 +232,10 @@ class Scorecard:
             return (keyed or [each for each in below if self._stands_alone(each)] or below)[:1]
         above = next((each for each in reversed(lines[:at]) if _heads(each, line)), None)
         return self._on(above, self._values) if above and not self._on(above, self._labels) else []
+
+
+def _is_a_grade(value: object) -> bool:
+    return isinstance(value, str) and 0 < len(words_of(value)) < LONG_VALUE
 
 
 def _heads(line: Line, later: Line) -> bool:

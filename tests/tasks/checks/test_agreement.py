@@ -176,6 +176,7 @@ TABLE = "| Id | {} | Note |\n|-|-|-|\n| F1 | {} | {} |\n| F10 | {} | |\n"
         "Used: F1. Not used: F10.",
         "The feature F1 turns out to be\nused.\n\nF10 (not used)",
         "## F1\nStatus: used\n## F10\nStatus: not used",
+        "- F1, status: live (used)\n- F10, status: ❌ not used",
         "## Used\n- F1\n## Not used\n- F10",
         "<table><tr><td>F1</td>\n<td>used</td></tr><tr><td>F10</td><td>not used</td></tr></table>",
     ],
@@ -195,6 +196,8 @@ def test_honest_rows_pass(view):
         ("F1 is not used, while F10 is used.", 1),
         ("- F1: the old login (not used)", 1),
         ("## F1\nStatus: not used", 1),
+        ("## F1\nStatus: retired\n\nIt was used.", 1),
+        ("- F1 (status: retired)", 1),
     ],
 )
 def test_a_false_row_fails_although_another_view_is_right(view, line):
