@@ -48,7 +48,9 @@ def recorded_evidence(plan: Plan, outcome: Outcome, written: Tree | None) -> Evi
         outcome.output = None
     if written is None:
         return Evidence(case, outcome, fixture, UnknownFiles(), name)
-    files = fixture.with_changes(written.entries)
+    # An untouched file shows that this is the whole workdir, so what it lacks was deleted.
+    is_whole = bool(fixture.entries.keys() - written.changes_from(fixture).keys())
+    files = written if is_whole else fixture.with_changes(written.entries)
     # A file that merely happens to be the only one does not stand for a conversation's output.
     name = name or next((each for each in _OUTPUT_NAMES if each in written.entries), None)
     if name:

@@ -6,7 +6,16 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from nightcheck.schemas.errors import NightcheckError, Place, suggest
-from nightcheck.schemas.records import EFFECT, Status, TrialKey, TrialResult, Verdict
+from nightcheck.schemas.records import (
+    EFFECT,
+    Event,
+    Problem,
+    Status,
+    TrialKey,
+    TrialResult,
+    Verdict,
+)
+from nightcheck.schemas.tools import Fault
 from nightcheck.tasks.checks.evidence import Evidence
 from nightcheck.tasks.files.tree import Tree
 from nightcheck.tasks.golden import recorded_evidence
@@ -67,7 +76,18 @@ def evidence_of(plan: Plan, recording: Recording, written: Tree | None = None) -
         if tool and tool.effect and event.kind == "tool_call":
             event.code = event.code or EFFECT
     classify(outcome.events, plan.suite.protocol)
+    for fault in plan.cases[outcome.case_id].faults:
+        if not outcome.problem and not any(_shows(event, fault) for event in outcome.events):
+            reason = f"The record does not show the fault {fault.inject} of {fault.tool}."
+            outcome.problem = Problem(Verdict.ERROR, "fault_not_fired", reason)
     return recorded_evidence(plan, outcome, written)
+
+
+def _shows(event: Event, fault: Fault) -> bool:
+    failed = event.kind == "tool_error" and fault.inject in ("timeout", "refused")
+    return event.name == fault.tool and (
+        failed or event.kind == "fault" or event.code == fault.inject
+    )
 
 
 def by_the_suite(plan: Plan, recordings: Sequence[Recording]) -> list[TrialResult]:

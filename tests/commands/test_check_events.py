@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from support.agents import TOOLS
 from support.recordings import agent, tool, user, write_lines
 from support.suites import cli, write_files, write_suite
 
@@ -52,6 +53,22 @@ def test_a_rescue_fails_its_first_attempt_and_passes_at_the_end():
     assert trial["final_verdict"] == "pass"
     ledger = [(each["seq"], each["planned"]) for each in trial["interventions"]]
     assert ledger == [(3, False), (8, True), (11, False)]
+
+
+@pytest.mark.parametrize(("kept", "verdict"), [({"a.py": "a"}, "fail"), ({}, "pass")])
+def test_what_a_whole_workdir_lacks_was_deleted(kept, verdict):
+    fixture = write_files("repo", {"a.py": "a", "b.py": "b"})
+    outputs = write_files("out", {"NOTE.md": "Kept."} | kept)
+    needs_b = suite({"files": {"exist": ["b.py"]}}, fixture=fixture)
+    assert check(needs_b, RESCUE[3:5], "--outputs", outputs)["verdict"] == verdict
+
+
+def test_a_record_that_never_met_the_cases_fault_shows_nothing():
+    case = {"id": "a", "input": "x", "faults": [{"tool": "lookup", "inject": "timeout"}]}
+    faulty = write_suite(tools=TOOLS, checks=["guarded"], cases=[case])
+    result = {"actor": "tool", "kind": "tool_result", "name": "lookup"}
+    assert check(faulty, [result])["cause"] == "fault_not_fired"
+    assert check(faulty, [result | {"kind": "tool_error"}])["verdict"] == "pass"
 
 
 def test_without_outputs_the_files_are_neither_golden_nor_absent():
