@@ -9,9 +9,9 @@ from nightcheck._api.arguments import Answer, StrPath
 from nightcheck._api.audience import Audience
 from nightcheck._api.running import Runs, answer_for
 from nightcheck.flows.job import Job
-from nightcheck.schemas.errors import NightcheckError, Place
+from nightcheck.schemas.errors import ExitCode, NightcheckError, Place
 from nightcheck.schemas.loading import load_suite
-from nightcheck.schemas.records import Outcome, Run, TrialKey
+from nightcheck.schemas.records import Outcome, Problem, Run, RunStatus, TrialKey, Verdict
 from nightcheck.schemas.suite import DEFAULT_VARIANT, Suite
 from nightcheck.schemas.text import as_text, counted
 from nightcheck.tasks.earlier import Earlier
@@ -20,6 +20,7 @@ from nightcheck.tasks.model.endpoint import Endpoint
 from nightcheck.tasks.plan import Selection, plan_runs
 from nightcheck.tasks.targets.base import Runner
 from nightcheck.warehouse.home import Home
+from nightcheck.warehouse.imported import IMPORTED
 from nightcheck.warehouse.runs import find_run, read_outcomes, read_trials
 
 
@@ -61,6 +62,7 @@ def grade_again(run_id: str | None, file: StrPath | None, runs: Runs) -> Answer:
             f"The recorded input of {counted(len(unsure), 'case')} is not the suite's, as in "
             f'"{unsure[0]}". Imported trials are matched by id alone.'
         )
+    stored |= _without_output(home, old, suite, outcomes)
     selection = Selection(
         repeats=max(key.repeat for key in stored),
         cases=tuple(dict.fromkeys(key.case_id for key in stored)),
@@ -82,7 +84,28 @@ def grade_again(run_id: str | None, file: StrPath | None, runs: Runs) -> Answer:
             "The protocol has changed since the run. Today's requirements apply, "
             "but a human step counts as planned only if it was declared so before the run."
         )
-    return answer_for(runs.launch_all([job]))
+    answer = answer_for(runs.launch_all([job]))
+    if old.status is not RunStatus.COMPLETE and len(outcomes) < old.planned_trials:
+        runs.audience.warn(
+            f"Run {old.run_id} has only {len(outcomes)} of its {old.planned_trials} trials."
+        )
+        answer["exit_code"] = int(ExitCode.first_of([answer["exit_code"], ExitCode.UNDECIDED]))
+    return answer
+
+
+def _without_output(
+    home: Home, run: Run, suite: Suite, outcomes: list[Outcome]
+) -> dict[TrialKey, Outcome]:
+    """To leave out the imported trials that cannot be graded would flatter the rest."""
+    if run.kind != IMPORTED:
+        return {}
+    known, kept = {case.id for case in suite.cases}, {outcome.key for outcome in outcomes}
+    problem = Problem(Verdict.ERROR, "unknown_evidence", "It was imported with no output to grade.")
+    return {
+        trial.key: Outcome(case_id=trial.case_id, repeat=trial.repeat, problem=problem)
+        for trial in read_trials(home, run.run_id)
+        if trial.case_id in known and trial.key not in kept
+    }
 
 
 def _with_another_input(

@@ -101,6 +101,8 @@ class Evidence:
     @property
     def events(self) -> list[Event]:
         if not self.outcome.events_recorded:
+            if self.stored:
+                raise CannotTellError("The trial's events are not on record.")
             raise SkipError("There are only files here, and no events.")
         return [e for e in self.outcome.events if self.until is None or e.seq <= self.until]
 

@@ -62,3 +62,10 @@ def test_a_suite_file_that_has_moved_must_be_named(simulate):
     ran = cli("regrade", "--direct")
     assert (ran.code, "SUITE" in ran.err) == (2, True)
     assert nightcheck.regrade(None, "moved.json", direct=True)["exit_code"] == 0
+
+
+def test_the_regrade_of_a_stopped_run_is_undecided(simulate):
+    simulate("billing")
+    assert run_directly(write_suite(target={"max_tokens": 9}, repeats=30), budget=0.001)["passed"]
+    ran = cli("regrade", "--direct")
+    assert (ran.code, "of its 30 trials" in ran.said) == (3, True)
