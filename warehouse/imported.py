@@ -81,6 +81,7 @@ def _store(home: Home, writer: ShardWriter, arrival: Arrival) -> None:
             create or replace table run_calls as {_lines(CALLS, records.calls, Path(folder))};
             create or replace table run_trials as {with_cost(trials, run.suite, if_no_call="null")}
         """)
+        writer.forget_verdict()
         if records.calls:
             writer.write_query(CALLS, "from run_calls")
         if records.outcomes:

@@ -4,13 +4,14 @@ import tempfile
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
 from nightcheck.warehouse.codec import WRITTEN, Record, decode, encode, storable
 from nightcheck.warehouse.engine import literal, open_engine
 from nightcheck.warehouse.home import Home, replacing, run_key
-from nightcheck.warehouse.tables import Table
+from nightcheck.warehouse.tables import ALERTS, DRIFT_RUNS, Table
 
 # These keep memory flat: bodies stream past the narrow side of each join, into small row groups.
 _STREAMING = """
@@ -55,6 +56,13 @@ class ShardWriter:
             with Path(folder, f"{table.name}.all.jsonl").open("wb") as lines:
                 lines.writelines(encode(record, index) for index, record in enumerate(records))
             self.write_query(table, f"{table.select_lines(Path(folder))} order by {WRITTEN}")
+
+    def forget_verdict(self) -> None:
+        """What was concluded from the run's trials no longer holds once it gains others."""
+        tables: list[Table[Any]] = [DRIFT_RUNS, ALERTS]
+        for table in tables:
+            if table.file(self._home, self._key).exists():
+                self.write_records(table, [])
 
 
 @contextmanager

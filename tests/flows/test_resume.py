@@ -82,6 +82,16 @@ def test_retry_errors_makes_the_errors_again_and_nothing_else(simulate):
     assert (row["passed"], row["failed"], row["errors"], row["calls"]) == (2, 1, 0, 4)
 
 
+def test_the_verdict_on_the_first_part_does_not_outlive_a_resume(simulate):
+    simulate("billing")
+    suite = write_suite(target={"max_tokens": 9}, repeats=30)
+    run_directly(suite, budget=0.001)
+    nightcheck.drift()
+    assert column("select count(*) from expectation_results") != [0]
+    run_directly(suite, resume=True)
+    assert column("select count(*) from expectation_results") == [0]
+
+
 def test_a_complete_run_stays_complete_when_a_retry_is_cut_short(simulate):
     simulator = simulate(Failure(400))
     suite = write_suite()
