@@ -7,7 +7,9 @@ from dataclasses import asdict
 from importlib.resources import files
 
 from nightcheck.schemas.records import Run, RunStatus
+from nightcheck.schemas.text import counted
 from nightcheck.warehouse.home import Home
+from nightcheck.warehouse.imported import IMPORTED
 from nightcheck.warehouse.paired import ALPHA, Pair, case_p, difference
 from nightcheck.warehouse.query import Connection, Row, connect
 
@@ -24,6 +26,18 @@ _COMMONEST_ANSWERS = """
         partition by case_id, verdict order by count(*) desc, min(repeat)
     ) = 1
 """
+# Imported cases have no hash to tell them apart, unless a suite file gave them one.
+_SAME_ID_ONLY = """
+    select case_id
+    from (
+        select run_id, case_id, min(input) as input, min(expected) as expected from trials
+        where run_id in ($before, $after) and list_contains($cases, case_id)
+        group by all
+    )
+    group by case_id
+    having min(input) <> max(input) or min(expected) <> max(expected)
+    order by case_id
+"""
 
 
 def compare_runs(home: Home, before: Run, after: Run) -> Row:
@@ -34,6 +48,8 @@ def compare_runs(home: Home, before: Run, after: Run) -> Row:
         paired = [case for case in cases if case["standing"] == "paired"]
         moved = _moved(paired)
         _add_answers(connection, moved, ids)
+        imported = IMPORTED in (before.kind, after.kind)
+        doubts = list(_doubts_about_pairs(connection, paired, ids)) if imported else []
         stats = {
             side: connection.query("select * from run_stats where run_id = $id", {"id": run_id})[0]
             for side, run_id in ids.items()
@@ -44,7 +60,7 @@ def compare_runs(home: Home, before: Run, after: Run) -> Row:
         "pass_rate": asdict(difference([_pair(case) for case in paired])) if paired else None,
         "moved": moved,
         "differences": list(_differences(before, after)),
-        "warnings": list(_warnings(before, after, paired)),
+        "warnings": [*_warnings(before, after, paired), *doubts],
     }
 
 
@@ -101,6 +117,17 @@ def _set_up(run: Run) -> Row:
     hashed = {name: getattr(run, f"{name}_hash") for name in _HASHED}
     ours = named | hashed
     return ours | {name: value for name, value in recorded.items() if name not in ours}
+
+
+def _doubts_about_pairs(
+    connection: Connection, paired: list[Row], ids: dict[str, str]
+) -> Iterator[str]:
+    cases = {"cases": [case["case_id"] for case in paired]}
+    if paired and (unlike := connection.query(_SAME_ID_ONLY, {**ids, **cases})):
+        yield (
+            f"The recorded input or expected answer differs in {counted(len(unlike), 'case')}, "
+            f'as in "{unlike[0]["case_id"]}". Imported trials are matched by id alone.'
+        )
 
 
 def _warnings(before: Run, after: Run, paired: list[Row]) -> Iterator[str]:

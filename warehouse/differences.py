@@ -4,6 +4,8 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from nightcheck.warehouse.imported import IMPORTED
+
 _RECORDED = {
     "model": "model",
     "prompt": "prompt_hash",
@@ -36,6 +38,8 @@ def differences(run: Mapping[str, Any], earlier: Mapping[str, Any]) -> dict[str,
 
 def _parts(run: Mapping[str, Any]) -> dict[str, Any]:
     settings = json.loads(run["settings"] or "{}")
-    return {name: run[column] for name, column in _RECORDED.items()} | {
-        "settings": {key: value for key, value in settings.items() if key not in _RECORDED_APART}
-    }
+    parts = {name: run[column] for name, column in _RECORDED.items()}
+    if run["kind"] == IMPORTED:
+        # It holds only a hash of what was read.
+        parts["environment"] = None
+    return parts | {"settings": {k: v for k, v in settings.items() if k not in _RECORDED_APART}}

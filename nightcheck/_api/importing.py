@@ -31,9 +31,10 @@ def import_results(
     home: StrPath | None = None,
 ) -> Answer:
     """Stores trials, transcripts and conversations. `suite` is a suite file, or just a name."""
-    arrivals = _read(files_of(files), _suite(suite), None if case is None else str(case), relabel)
+    named = _suite(suite)
+    arrivals = _read(files_of(files), named, None if case is None else str(case), relabel)
     warehouse = Home.find(home)
-    new = what_is_new(warehouse, arrivals)
+    new = what_is_new(warehouse, arrivals, with_suite=isinstance(named, Suite))
     store_imported(warehouse, new)
     stats = {row["run_id"]: row for row in jsonable(query(warehouse, "from run_stats"))}
     changed = {each.run.run_id for each in new}

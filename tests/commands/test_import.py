@@ -97,6 +97,36 @@ def test_imported_nights_are_a_baseline():
     assert (run["run_id"], run["status"]) == ("n9", "alert")
 
 
+def test_the_verdict_on_a_night_goes_when_the_night_grows():
+    def night(day, cases, verdict="pass"):
+        keys = {"run": f"n{day}", "started_at": f"2026-03-0{day}", "verdict": verdict}
+        return [trial(n, **keys) for n in cases]
+
+    imported([line for day in range(1, 9) for line in night(day, range(60))])
+    imported(night(9, range(20), "fail"))
+    nightcheck.drift()
+    assert column("select distinct changed from alerts") == [[]]
+    imported(night(9, range(20, 60)))
+    assert not nightcheck.sql("select run_id from alerts union select run_id from drift_runs")
+
+
+def test_a_second_import_with_a_suite_adds_prices_and_the_cases_identities():
+    lines = [trial(model="own", usage={"output_tokens": 1000})]
+    assert imported(lines)[0]["cost_usd"] is None
+    suite = write_suite(name="s", prices={"own": {"input": 1, "output": 2}})
+    [run] = imported(lines, suite=suite)
+    assert (run["cost_usd"], run["changed"]) == (0.002, True)
+    assert column("select warnings from runs") == [[]]
+    assert column("select case_hash is not null from trials") == [True]
+    assert imported(lines) == imported(lines, suite=suite) == [run | {"changed": False}]
+
+
+def test_a_comparison_warns_of_imported_cases_that_share_only_their_id():
+    imported([trial(run="a", input="x"), trial(run="b", input="y"), trial(run="c")])
+    assert 'as in "a"' in nightcheck.compare("a", "b")["warnings"][0]
+    assert not nightcheck.compare("a", "c")["warnings"]
+
+
 def test_an_imported_run_can_be_reported_recorded_and_regraded():
     imported([trial("a", output="cards"), trial("b", input="Other", output="billing")])
     assert "Night 1" in Path(nightcheck.report()["report"]).read_text()
@@ -107,6 +137,15 @@ def test_an_imported_run_can_be_reported_recorded_and_regraded():
     assert 'input of 1 case is not the suite\'s, as in "b"' in ran.said
     verdicts = column("select verdict from trials where run_id <> 'Night 1' order by case_id")
     assert (ran.code, verdicts) == (1, ["fail", "pass"])
+
+
+def test_a_regrade_passes_nothing_that_was_not_imported():
+    lines = [trial("a", output="billing"), trial("b", verdict="fail"), trial("c", verdict="error")]
+    imported(lines)
+    cases = [{"id": name, "input": name, "expected": "billing"} for name in "abc"]
+    suite = write_suite(cases=cases, checks=["equals", {"trace": {"has": {"kind": "read"}}}])
+    answer = nightcheck.regrade("Night 1", suite, direct=True)
+    assert (answer["exit_code"], answer["runs"][0]["errors"]) == (3, 3)
 
 
 def test_what_nothing_judged_is_an_error_of_unknown_cost():
