@@ -8,9 +8,10 @@ from decimal import ROUND_HALF_UP, Decimal, localcontext
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
+from nightcheck.schemas.sheet_xml import cells_of
+
 _BUILT_IN = {"1": "0", "2": "0.00", "3": "#,##0", "4": "#,##0.00", "9": "0%", "10": "0.00%"}
 _PLAIN_FORMAT = re.compile(r"(#,##)?(0+)(?:\.(0+))?(%?)")
-_ADDRESS = re.compile(r"([A-Z]+)([0-9]+)")
 
 
 def cell_formats(archive: ZipFile, sheet: str) -> dict[tuple[int, int], str]:
@@ -18,14 +19,11 @@ def cell_formats(archive: ZipFile, sheet: str) -> dict[tuple[int, int], str]:
     styles = _plain_styles(archive)
     if not styles:
         return {}
-    formats = {}
-    with archive.open(_sheet_part(archive, sheet)) as part:
-        for _, element in ElementTree.iterparse(part):
-            style = styles.get(element.get("s", "0")) if element.tag.endswith("}c") else None
-            if style and (address := _ADDRESS.fullmatch(element.get("r", ""))):
-                formats[int(address[2]), _column_number(address[1])] = style
-            element.clear()
-    return formats
+    return {
+        address: styles[style]
+        for address, cell in cells_of(archive, sheet)
+        if (style := cell.get("s", "0")) in styles
+    }
 
 
 def format_number(number: float, pattern: str | None) -> str:
@@ -54,20 +52,3 @@ def _plain_styles(archive: ZipFile) -> dict[str, str]:
         for index, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf"))
         if _PLAIN_FORMAT.fullmatch(pattern := patterns.get(style.get("numFmtId", ""), ""))
     }
-
-
-def _sheet_part(archive: ZipFile, sheet: str) -> str:
-    book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
-    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-    link_ids = {
-        entry.attrib["name"]: value
-        for entry in book.iterfind("{*}sheets/{*}sheet")
-        for key, value in entry.items()
-        if key.endswith("}id")
-    }
-    target = {link.attrib["Id"]: link.attrib["Target"] for link in links}[link_ids[sheet]]
-    return target[1:] if target.startswith("/") else f"xl/{target}"
-
-
-def _column_number(letters: str) -> int:
-    return sum((ord(letter) - 64) * 26**power for power, letter in enumerate(reversed(letters)))

@@ -4,16 +4,18 @@ import io
 import math
 import zipfile
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from nightcheck.schemas.errors import NightcheckError, Place, suggest
 from nightcheck.schemas.number_formats import cell_formats, format_number
-from nightcheck.schemas.tables import Record, find_header
+from nightcheck.schemas.sheet_xml import cells_without_value
+from nightcheck.schemas.tables import Record, find_header, fold
 
 MAX_UNPACKED_BYTES = 500_000_000
 
@@ -21,45 +23,107 @@ MAX_UNPACKED_BYTES = 500_000_000
 def read_sheet(data: bytes, file: Path, names: Collection[str], sheet: str | None) -> list[Record]:
     """The rows of the named sheet, or else of the visible one whose header has most of `names`."""
     try:
-        sheets = _sheets(data, file, sheet)
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
+                limit = MAX_UNPACKED_BYTES // 1_000_000
+                message = f"The workbook unpacks to more than {limit} MB. Save the sheet as CSV."
+                raise NightcheckError(message, Place(file))
+            book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+            return _Workbook(book, archive, file, names).read(sheet)
     except (CalamineError, zipfile.BadZipFile, zlib.error, ParseError, KeyError) as error:
         raise NightcheckError(
             f"This cannot be read as a workbook ({error}). Save it as .xlsx with no password.",
             Place(file),
         ) from None
-    fits = {name: find_header(records, names)[1][0] for name, records in sheets.items()}
-    best = [name for name, fit in fits.items() if fit == max(fits.values())]
-    if len(best) > 1 and fits[best[0]]:
-        raise NightcheckError(
-            f'Several sheets have the columns: {", ".join(best)}. Name one with "sheet".',
-            Place(file),
-        )
-    return sheets[best[0]] if best else []
 
 
-def _sheets(data: bytes, file: Path, wanted: str | None) -> dict[str, list[Record]]:
-    """The wanted sheet, or else all visible ones."""
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
-            limit = MAX_UNPACKED_BYTES // 1_000_000
-            message = f"The workbook unpacks to more than {limit} MB. Save the sheet as CSV."
-            raise NightcheckError(message, Place(file))
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        if wanted and wanted not in book.sheet_names:
-            message = f'There is no sheet "{wanted}". {suggest(wanted, book.sheet_names)}'
-            raise NightcheckError(message, Place(file))
-        visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        return {name: _records(book, archive, name) for name in ([wanted] if wanted else visible)}
+@dataclass
+class _Workbook:
+    book: CalamineWorkbook
+    archive: zipfile.ZipFile
+    file: Path
+    names: Collection[str]
+
+    def read(self, wanted: str | None) -> list[Record]:
+        known = self.book.sheet_names
+        if wanted and wanted not in known:
+            message = f'There is no sheet "{wanted}". {suggest(wanted, known)}'
+            raise NightcheckError(message, Place(self.file))
+        sheet, records = (wanted, self._records(wanted)) if wanted else self._fittest()
+        if records:
+            self._require_values(sheet, records[find_header(records, self.names)[0]])
+        return records
+
+    def _fittest(self) -> tuple[str, list[Record]]:
+        shown = {s.name: s.visible == SheetVisibleEnum.Visible for s in self.book.sheets_metadata}
+        sheets = {name: self._records(name) for name in shown if shown[name]}
+        fits = {name: self._fit(records) for name, records in sheets.items()}
+        best = [name for name, fit in fits.items() if fit == max(fits.values())]
+        if not any(fits.values()):
+            for name in shown:
+                if not shown[name] and self._fit(self._records(name)):
+                    message = f'The columns are on the hidden sheet "{name}". Name it as "sheet".'
+                    raise NightcheckError(message, Place(self.file))
+        elif len(best) > 1:
+            raise NightcheckError(
+                f'Several sheets have the columns: {", ".join(best)}. Name one with "sheet".',
+                Place(self.file),
+            )
+        return (best[0], sheets[best[0]]) if best else ("", [])
+
+    def _fit(self, records: list[Record]) -> int:
+        return find_header(records, self.names)[1][0]
+
+    def _records(self, name: str) -> list[Record]:
+        sheet, formats = self.book.get_sheet_by_name(name), cell_formats(self.archive, name)
+        lines = {}
+        for line, row in enumerate(self._values(sheet), 1):
+            # One stray cell can make a million empty rows.
+            if row.count("") < len(row):
+                lines[line] = [_shown(v, formats.get((line, n))) for n, v in enumerate(row, 1)]
+        records = [(line, cells) for line, cells in lines.items() if any(map(str.strip, cells))]
+        if records:
+            below_header = dict(records[find_header(records, self.names)[0] + 1 :])
+            _fill_merged(below_header, sheet)
+        return records
+
+    def _values(self, sheet: CalamineSheet) -> Sequence[Sequence[object]]:
+        try:
+            return sheet.to_python(skip_empty_area=False)
+        except BaseException as error:
+            # A panic in Rust is no Exception, and its class cannot be imported.
+            if type(error).__name__ not in ("OverflowError", "PanicException"):
+                raise
+            raise NightcheckError(
+                f'In sheet "{sheet.name}", a number is formatted as a date or time that it is too '
+                "large for. Find the cell that shows ####, and format it as a number.",
+                Place(self.file),
+            ) from None
+
+    def _require_values(self, sheet: str, header: Record) -> None:
+        """Such a cell would read as empty, and a case could lose its checks in silence."""
+        header_line, headings = header[0], dict(enumerate(map(fold, header[1]), 1))
+        own = set(map(fold, self.names))
+        for line, column, cell, is_error in cells_without_value(self.archive, sheet):
+            heading = headings.get(column) if line > header_line else None
+            if is_error and heading in own:
+                message = f"{cell} holds an error, such as #N/A. Mend or clear it."
+                raise NightcheckError(message, Place(self.file, line))
+            if heading and not is_error:
+                raise NightcheckError(
+                    f"The formula in {cell} has no saved result. "
+                    "Open the workbook in a spreadsheet program, and save it.",
+                    Place(self.file, line),
+                )
 
 
-def _records(book: CalamineWorkbook, archive: zipfile.ZipFile, sheet: str) -> list[Record]:
-    rows = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
-    formats = cell_formats(archive, sheet)
-    records = (
-        (line, [_shown(cell, formats.get((line, column))) for column, cell in enumerate(row, 1)])
-        for line, row in enumerate(rows, 1)
-    )
-    return [(line, cells) for line, cells in records if any(map(str.strip, cells))]
+def _fill_merged(rows: dict[int, list[str]], sheet: CalamineSheet) -> None:
+    """A cell that spans several rows holds for each of them."""
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
+        if (first := rows.get(top + 1)) and column < len(first):
+            for line in range(top + 2, bottom + 2):
+                if line in rows:
+                    rows[line][column] = first[column]
 
 
 def _shown(cell: object, number_format: str | None) -> str:
@@ -71,6 +135,7 @@ def _shown(cell: object, number_format: str | None) -> str:
         case datetime() if cell.time() == time():
             return cell.date().isoformat()
         case timedelta():
-            minutes, seconds = divmod(round(cell.total_seconds()), 60)
-            return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+            minutes, seconds = divmod(round(abs(cell).total_seconds()), 60)
+            sign = "-" if cell < timedelta() else ""
+            return f"{sign}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
     return str(cell).replace("\r\n", "\n")

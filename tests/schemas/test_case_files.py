@@ -1,7 +1,7 @@
 import csv
 import io
 import json
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from pathlib import Path
 
 import openpyxl
@@ -122,10 +122,20 @@ def test_workbook_cells_read_as_a_person_sees_them(load):
         "007",
         date(2026, 1, 2),
         datetime.fromisoformat("2026-01-02T03:04"),
+        timedelta(minutes=-90),
     ]
     rows = [["input", "expected"], *([cell, "x"] for cell in cells)]
     suite = load("cases: c.xlsx", {"c.xlsx": workbook(cases=rows)})
-    shown = ["7", "0.3", "0.0000001", "TRUE", "007", "2026-01-02", "2026-01-02 03:04:00"]
+    shown = [
+        "7",
+        "0.3",
+        "0.0000001",
+        "TRUE",
+        "007",
+        "2026-01-02",
+        "2026-01-02 03:04:00",
+        "-1:30:00",
+    ]
     assert [case.input for case in suite.cases] == shown
 
 
@@ -146,6 +156,44 @@ def test_plain_number_formats_are_applied(load):
         sheet.cell(sheet.max_row, 2).number_format = pattern
     book.save("c.xlsx")
     assert pairs(load("cases: c.xlsx")) == [(text, text) for text in shown]
+
+
+def test_a_merged_cell_holds_for_each_of_its_rows(load):
+    book = openpyxl.Workbook()
+    for row in [["input", "expected"], [], ["a", "x"], ["b"], ["c", "y"], []]:
+        book.active.append(row)
+    for cells in ["A1:A2", "B1:B2", "B3:B4", "A5:A6", "B5:B6"]:
+        book.active.merge_cells(cells)
+    book.save("c.xlsx")
+    assert pairs(load("cases: c.xlsx")) == [("a", "x"), ("b", "x"), ("c", "y")]
+
+
+@pytest.mark.parametrize(
+    ("value", "pattern", "said"),
+    [
+        ("=B2", "General", "c.xlsx:3: The formula in C3 has no saved result"),
+        ("#N/A", "General", "c.xlsx:3: C3 holds an error"),
+        (4915112345678, "[h]:mm", "formatted as a date or time"),
+        (-1e15, "yyyy-mm-dd", "formatted as a date or time"),
+    ],
+)
+def test_a_cell_that_cannot_be_read_is_not_taken_for_empty(load, value, pattern, said):
+    book = openpyxl.Workbook()
+    for row in [["input", "expected", "tags", "note"], ["a", "x", "", "#N/A"], ["b", "y", value]]:
+        book.active.append(row)
+    book.active["C3"].number_format = pattern
+    book.save("c.xlsx")
+    with pytest.raises(NightcheckError, match=said):
+        load("cases: c.xlsx")
+
+
+def test_a_hidden_sheet_with_the_columns_is_pointed_out(load):
+    book = openpyxl.Workbook()
+    book.create_sheet("kept").append(["input", "expected"])
+    book["kept"].sheet_state = "hidden"
+    book.save("c.xlsx")
+    with pytest.raises(NightcheckError, match='hidden sheet "kept"'):
+        load("cases: c.xlsx")
 
 
 def test_one_of_several_fitting_sheets_must_be_named(load):
