@@ -99,6 +99,7 @@ class DaskSteps(PrefectSteps):
                 key: live.earlier.outcomes[key] for key in keys if key in live.earlier.outcomes
             },
             attempts=Counter({key: live.earlier.attempts[key] for key in keys}),
+            judge_replies={key: live.earlier.judge_replies.get(key, []) for key in keys},
         )
         cap = None if money is None else before.budgeted_usd + money
         means = replace(live.means, concurrency=slots, budget=cap)

@@ -67,6 +67,7 @@ async def work_on(order: Order) -> ShardResult:
     earlier = order.earlier
     earlier.add_calls(calls)
     earlier.add_trials(outcomes, trials, plan.related)
+    earlier.add_judge_replies(calls)
     live = LiveRun(plan, run, order.means, writer.append, earlier, fixtures)
     live.cold = False
     guard = asyncio.create_task(_follow_the_flow(live))

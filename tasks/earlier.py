@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from nightcheck.schemas.records import Call, Outcome, TrialKey, TrialResult, Verdict
+from nightcheck.schemas.records import Call, Outcome, Role, TrialKey, TrialResult, Verdict
 from nightcheck.tasks.tally import Tally
 
 
@@ -19,6 +19,9 @@ class Earlier:
     attempts: Counter[TrialKey | None] = field(default_factory=Counter)
     # For each batch item that is on record, whether its reply may serve again.
     batch_items: dict[str, bool] = field(default_factory=dict)
+    # The sound replies of judges to trials that got no verdict, as (request, response).
+    judge_replies: dict[TrialKey, list[tuple[str, str]]] = field(default_factory=dict)
+    _concluded: set[TrialKey] = field(default_factory=set)
     _items_of: defaultdict[TrialKey | None, list[str]] = field(
         default_factory=lambda: defaultdict(list)
     )
@@ -41,6 +44,7 @@ class Earlier:
     ) -> None:
         verdicts, settled = {}, set()
         for trial in trials:
+            self._concluded.add(trial.key)
             if retry_errors and Verdict.ERROR in (trial.verdict, trial.final_verdict):
                 self.batch_items |= dict.fromkeys(self._items_of[trial.key], False)
             else:
@@ -62,3 +66,16 @@ class Earlier:
             # A first attempt that has its verdict gets no second chance, whatever broke later.
             elif outcome.key in settled or not (retry_errors and broke):
                 self.outcomes[outcome.key] = outcome
+
+    def add_judge_replies(self, calls: Iterable[Call]) -> None:
+        """After `add_trials`. A batch's replies are found again by their ids."""
+        for call in calls:
+            key = TrialKey(call.case_id or "", call.repeat or 0)
+            is_sound = call.role is Role.JUDGE and not call.error and not call.batch_item
+            if is_sound and key in self.outcomes and key not in self._concluded:
+                self.judge_replies.setdefault(key, []).append((call.request, call.response or ""))
+
+    def take_judge_reply(self, key: TrialKey, request: str) -> str | None:
+        replies = self.judge_replies.get(key, [])
+        asked = [each for each, _ in replies]
+        return replies.pop(asked.index(request))[1] if request in asked else None

@@ -19,7 +19,13 @@ from nightcheck.tasks.plan import Plan, Selection, plan_runs, plan_suite, target
 from nightcheck.warehouse.codec import decode
 from nightcheck.warehouse.home import Home
 from nightcheck.warehouse.query import query
-from nightcheck.warehouse.runs import find_run, read_calls, read_outcomes, read_trials
+from nightcheck.warehouse.runs import (
+    find_run,
+    read_calls,
+    read_judge_calls,
+    read_outcomes,
+    read_trials,
+)
 
 _MUST_BE_THE_SAME = {
     "kind": "kind of target",
@@ -154,4 +160,6 @@ def earlier_part(home: Home, run: Run, plan: Plan, retry_errors: bool) -> Earlie
     earlier.add_calls(read_calls(home, run.run_id))
     outcomes, trials = read_outcomes(home, run.run_id), read_trials(home, run.run_id)
     earlier.add_trials(outcomes, trials, plan.related, retry_errors)
+    if earlier.outcomes:
+        earlier.add_judge_replies(read_judge_calls(home, run.run_id))
     return earlier

@@ -49,6 +49,11 @@ def read_calls(home: Home, run_id: str) -> Iterator[Call]:
     return read_records(home, CALLS, run_key(run_id), without=("request", "response", EXACT))
 
 
+def read_judge_calls(home: Home, run_id: str) -> Iterator[Call]:
+    """With their bodies."""
+    return read_records(home, CALLS, run_key(run_id), where="role = 'judge'")
+
+
 def store_run(home: Home, run: Run, records: Iterable[Entry]) -> Run:
     """Stores a whole run at once, and returns it as stored."""
     with Journal(home, run) as journal:

@@ -76,13 +76,14 @@ def shard_writer(home: Home, run_id: str) -> Iterator[ShardWriter]:
 
 
 def read_records(
-    home: Home, table: Table[Record], key: str, without: Collection[str] = ()
+    home: Home, table: Table[Record], key: str, without: Collection[str] = (), where: str = "true"
 ) -> Iterator[Record]:
     """A run's records as they were given, ordered by their identity."""
     columns = ", ".join(f'"{name}"' for name in table.columns if name not in without)
     order = f"order by {', '.join(table.identity)}" if table.identity else ""
     with open_engine() as engine:
-        result = engine.execute(f"select {columns} from ({table.select_run(home, key)}) {order}")
+        stored = table.select_run(home, key)
+        result = engine.execute(f"select {columns} from ({stored}) where {where} {order}")
         names = [column[0] for column in result.description]
         while rows := result.fetchmany(256):
             for row in rows:

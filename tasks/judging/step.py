@@ -9,6 +9,8 @@ from nightcheck.tasks.layers import Grading, Hearing, result_of
 from nightcheck.tasks.live import LiveRun
 from nightcheck.tasks.model.asking import NoAnswerError
 from nightcheck.tasks.model.gateway import Caller
+from nightcheck.tasks.model.reply import Reply
+from nightcheck.tasks.model.request import Request
 from nightcheck.tasks.verdict import conclude
 
 
@@ -27,11 +29,14 @@ async def _judge_trial(live: LiveRun, grading: Grading) -> None:
 async def _hear(live: LiveRun, grading: Grading, hearing: Hearing) -> None:
     case, key = grading.evidence.case, grading.evidence.outcome.key
     question = judge_question(hearing.model, case.facts, hearing.text, case.input, case.expected)
-    caller = Caller(Role.JUDGE, key)
+
+    async def send(request: Request) -> Reply:
+        if paid_for := live.earlier.take_judge_reply(key, request.body.decode(errors="replace")):
+            return Reply.read(200, {}, paid_for.encode())
+        return await live.gateway.send(request, Caller(Role.JUDGE, key))
+
     try:
-        rulings = await live.gateway.asker.ask(
-            question, lambda request: live.gateway.send(request, caller)
-        )
+        rulings = await live.gateway.asker.ask(question, send)
     except NoAnswerError as error:
         findings = [Finding(f"The judge gave no ruling: {error}.", Status.ERROR)]
     else:
