@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
+from datetime import datetime
 from io import FileIO
 from operator import itemgetter
 from types import TracebackType
@@ -19,8 +20,8 @@ from nightcheck.schemas.records import Call, Outcome, Run, RunStatus, TrialResul
 from nightcheck.warehouse.codec import WRITTEN, Record, decode, encode
 from nightcheck.warehouse.home import Home, run_key
 from nightcheck.warehouse.landing import land_journal
-from nightcheck.warehouse.recovery import recover
-from nightcheck.warehouse.shards import shard_writer
+from nightcheck.warehouse.recovery import cut_short, recover
+from nightcheck.warehouse.shards import read_records, shard_writer
 from nightcheck.warehouse.tables import CALLS, OUTCOMES, RUNS, TRIALS, Table
 
 Entry = Call | Outcome | TrialResult
@@ -101,6 +102,7 @@ class Journal:
             self._take_lock()
             on_failure.callback(self._lock.release)
             (self._home.journals / self._key).mkdir(parents=True, exist_ok=True)
+            self._run.finished_at = self._completed_at()
             with shard_writer(self._home, self._run.run_id) as writer:
                 writer.write_records(RUNS, [self._run])
             on_failure.pop_all()
@@ -128,10 +130,16 @@ class Journal:
         try:
             # After a failed landing the journal stays, for the next use of the home.
             if not self._landing_tried:
-                because = _why_stopped(error)
-                self.land(replace(self._run, status=RunStatus.STOPPED, stopped_because=because))
+                self.land(cut_short(self._run, _why_stopped(error), now()))
         finally:
             self._lock.release()
+
+    def _completed_at(self) -> datetime | None:
+        """When the run was completed, if it is open only for a retry of its errors."""
+        if not RUNS.file(self._home, self._key).exists():
+            return None
+        [stored] = read_records(self._home, RUNS, self._key)
+        return None if stored.status is RunStatus.STOPPED else stored.finished_at
 
     def _take_lock(self) -> None:
         try:

@@ -12,7 +12,7 @@ import duckdb
 from filelock import Timeout
 
 from nightcheck.schemas.errors import NightcheckError
-from nightcheck.schemas.records import RunStatus
+from nightcheck.schemas.records import Run, RunStatus
 from nightcheck.warehouse.catalog import refresh_database
 from nightcheck.warehouse.home import Home
 from nightcheck.warehouse.landing import SPENT, land_journal
@@ -50,13 +50,16 @@ def _land_abandoned(home: Home, journal: Path) -> None:
     run = runs[0]
     if run.status is RunStatus.RUNNING:
         last_write = max(path.stat().st_mtime for path in (journal, *journal.iterdir()))
-        run = replace(
-            run,
-            status=RunStatus.STOPPED,
-            stopped_because="its process ended before the run was stored",
-            finished_at=datetime.fromtimestamp(last_write, UTC),
-        )
+        because = "its process ended before the run was stored"
+        run = cut_short(run, because, datetime.fromtimestamp(last_write, UTC))
     land_journal(home, run)
+
+
+def cut_short(run: Run, because: str, at: datetime) -> Run:
+    """A running run has a `finished_at` only if it was complete before, and then it stays so."""
+    if run.finished_at:
+        return replace(run, status=RunStatus.COMPLETE)
+    return replace(run, status=RunStatus.STOPPED, stopped_because=because, finished_at=at)
 
 
 @contextmanager

@@ -70,6 +70,15 @@ def test_an_output_that_was_paid_for_is_only_judged(simulate):
     assert column("select count(*) from calls where role = 'target'") == [3]
 
 
+def test_a_ruling_that_was_paid_for_is_not_asked_for_again(simulate):
+    replies = iter(["billing", "no ruling", STATED, Failure.spend_cap(), STATED, STATED])
+    books = simulate(lambda _: next(replies)).books
+    checks = ["judge", {"judge": {"model": MODEL}}]
+    suite = write_suite(cases=[{"input": "x", "facts": ["It is billing"]}], checks=checks)
+    assert run_directly(suite)["trials"] == 0
+    assert (run_directly(suite, resume=True)["passed"], books.calls) == (1, 5)
+
+
 def test_retry_errors_makes_the_errors_again_and_nothing_else(simulate):
     answers = {"ticket 0": Failure(400), "ticket 1": "cards", "ticket 2": "billing"}
     simulator = simulate(lambda request: answers[request.prompt])
@@ -94,13 +103,22 @@ def test_the_verdict_on_the_first_part_does_not_outlive_a_resume(simulate):
 
 def test_a_complete_run_stays_complete_when_a_retry_is_cut_short(simulate):
     simulator = simulate(Failure(400))
-    suite = write_suite()
+    suite, retry = write_suite(), ["--direct", "--retry-errors"]
     run_directly(suite)
     finished = column("select finished_at from runs")
     simulator.player = lambda _: Failure.spend_cap()
     row = run_directly(suite, retry_errors=True)
     assert (row["status"], row["errors"], row["calls"], row["exit_code"]) == ("complete", 1, 2, 3)
     assert column("select finished_at from runs") == finished
+    assert "allows no further call" in cli("run", suite, *retry, "--budget", 0.0001).said
+    simulator.player = lambda _: Failure.hang()
+    command = start_cli("run", suite, *retry)
+    wait_until(lambda: simulator.books.calls == 3)
+    command.kill()
+    command.communicate()
+    assert nightcheck.sql("select status, finished_at from runs") == [
+        {"status": "complete", "finished_at": finished[0]}
+    ]
 
 
 def test_a_first_attempt_that_failed_is_not_made_again_for_an_error_after_it():
