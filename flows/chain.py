@@ -13,6 +13,7 @@ from nightcheck.tasks.landing import land
 from nightcheck.tasks.live import LiveRun, mask_for
 from nightcheck.tasks.report.summary import summarize
 from nightcheck.warehouse.journal import Journal
+from nightcheck.warehouse.receipts import Receipts
 
 
 async def run_chain(job: Job, run: Run, steps: Steps) -> Result:
@@ -38,11 +39,12 @@ async def run_chain(job: Job, run: Run, steps: Steps) -> Result:
             guard.cancel()
             await live.close()
         await steps.take("land", lambda: asyncio.to_thread(land, live, journal))
+    still_out = Receipts(means.home, run.run_id).uncollected()
     result = Result(
         summary=summarize(means.home, run.run_id),
         halted_because=live.mask.record(live.halt.reason),
         halt_code=live.halt.exit_code,
-        spent=live.tally.budgeted_usd,
+        spent=live.tally.budgeted_usd + sum(still_out.values()),
     )
     if job.nightly and not job.interrupts.count:
         return await follow_up(job, run, result, steps)

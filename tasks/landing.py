@@ -22,6 +22,6 @@ def land(live: LiveRun, journal: Journal) -> None:
             if tool.effect and name not in live.tally.tools_reached
         ]
     journal.land(run)
-    # With nothing to do, this part has not collected what an interrupted retry may have sent.
-    if whole and len(live.earlier.finished) < run.planned_trials:
-        Receipts(live.means.home, run.run_id).discard()
+    receipts = Receipts(live.means.home, run.run_id)
+    if whole and not receipts.uncollected():
+        receipts.discard()

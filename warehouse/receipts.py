@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from nightcheck.warehouse.home import Home, run_key
+from nightcheck.warehouse.runs import read_calls
 
 FORMAT = 1
 
@@ -17,12 +18,15 @@ class Receipt:
     name: str
     sent_at: float
     custom_ids: list[str]
+    # The most that each of them can cost, or 0 if its model has no price.
+    worst_usd: list[float]
     batch_id: str | None = None
 
 
 class Receipts:
     def __init__(self, home: Home, run_id: str) -> None:
         self._home = home
+        self._run_id = run_id
         self._file: Path = home.path / "batches" / f"{run_key(run_id)}.jsonl"
 
     def read(self) -> list[Receipt]:
@@ -35,6 +39,17 @@ class Receipts:
                 continue
             receipts[fields["name"]] = Receipt(**fields)
         return list(receipts.values())
+
+    def uncollected(self) -> dict[str, float]:
+        """The items that went out and have not landed, each with the most that it can cost."""
+        sent = {
+            item: worst
+            for receipt in self.read()
+            for item, worst in zip(receipt.custom_ids, receipt.worst_usd, strict=True)
+        }
+        for call in read_calls(self._home, self._run_id) if sent else ():
+            sent.pop(call.batch_item or "", None)
+        return sent
 
     def write(self, receipt: Receipt) -> None:
         with self._home.writing():

@@ -23,7 +23,7 @@ from nightcheck.flows.job import Job, Result
 from nightcheck.flows.launch import launch
 from nightcheck.flows.server import Server, prefect_server
 from nightcheck.schemas.errors import ExitCode, NightcheckError, Place
-from nightcheck.schemas.records import Command, Run
+from nightcheck.schemas.records import Command, Run, RunStatus
 from nightcheck.tasks.alerts.secrecy import withholding
 from nightcheck.tasks.live import Means
 from nightcheck.tasks.model.budget import unpriced
@@ -34,6 +34,7 @@ from nightcheck.tasks.report.ci import CiFiles
 from nightcheck.tasks.resuming import Part, earlier_part, parts_to_resume, require_unchanged
 from nightcheck.warehouse.home import Home
 from nightcheck.warehouse.query import jsonable
+from nightcheck.warehouse.receipts import Receipts
 from nightcheck.warehouse.runs import new_run_id, read_calls
 
 
@@ -96,7 +97,8 @@ class Runs:
     def _spent_by(self, run: Run) -> float:
         if self.options.get("budget") is None:
             return 0
-        return sum(call.budgeted_usd for call in read_calls(self.home, run.run_id))
+        landed = sum(call.budgeted_usd for call in read_calls(self.home, run.run_id))
+        return landed + sum(Receipts(self.home, run.run_id).uncollected().values())
 
     def _parts(self, file: Path) -> list[Part]:
         if self._resuming:
@@ -205,6 +207,8 @@ class Runs:
             raise NightcheckError(str(result.halted_because))
         if result.halt_code is ExitCode.INTERRUPTED:
             raise KeyboardInterrupt
+        if result.halted_because and stats["status"] == RunStatus.COMPLETE:
+            self.audience.warn(f"The retry was cut short. {result.halted_because}")
         return result
 
 

@@ -40,6 +40,7 @@ class Batches:
         self._sent = {item: receipt for receipt in receipts.read() for item in receipt.custom_ids}
         self._uses: Counter[str] = Counter()
         self._gathered: dict[str, bytes] = {}
+        self._worst_usd: dict[str, float] = {}
         self._bytes = 0
         self._gathering: asyncio.Task[dict[str, Reply]] | None = None
         self._earlier: dict[str, asyncio.Task[dict[str, Reply]]] = {}
@@ -56,16 +57,14 @@ class Batches:
             if self._recorded[custom_id] and custom_id in self._sent:
                 return custom_id
 
-    def was_sent(self, custom_id: str) -> bool:
-        return custom_id in self._sent
-
     async def recall(self, custom_id: str) -> Reply | None:
         """The reply to an item that is paid for and on record, if it can still be fetched."""
         return await self._sent_before(custom_id) if custom_id in self._recorded else None
 
-    async def reply(self, custom_id: str, body: bytes) -> Reply:
+    async def reply(self, custom_id: str, body: bytes, worst_usd: float) -> Reply:
         if found := await self._sent_before(custom_id):
             return found
+        self._worst_usd[custom_id] = worst_usd
         replies = await asyncio.shield(self._join(custom_id, body))
         return replies.get(custom_id) or Reply(error="The batch came back without this item")
 
@@ -105,7 +104,8 @@ class Batches:
             await self._halt.sleep(QUIET_SECONDS)
         if self._gathered is bodies:
             self._gathering = None
-        receipt = Receipt(uuid.uuid4().hex, time.time(), list(bodies))
+        worst_usd = [self._worst_usd.pop(custom_id) for custom_id in bodies]
+        receipt = Receipt(uuid.uuid4().hex, time.time(), list(bodies), worst_usd)
         self._write(receipt)
         receipt.batch_id = await self._api.submit(bodies)
         self._write(receipt)

@@ -2,19 +2,21 @@
 
 import asyncio
 import string
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from nightcheck.schemas.errors import ExitCode
 from nightcheck.schemas.formats import dollars
 from nightcheck.schemas.records import Call
 from nightcheck.tasks.halt import Halt
+from nightcheck.tasks.model.batches import PRICE_SHARE
 from nightcheck.tasks.model.prices import Prices, Usage
 from nightcheck.tasks.model.request import Request
 from nightcheck.tasks.tally import Tally
 
 # What the API adds to a prompt by itself, with tools and without.
 _OVERHEAD_TOKENS, _OVERHEAD_WITH_TOOLS = 50, 1000
+_SECONDS_TO_START = 1.0
 _LETTERS = (string.ascii_letters + " ").encode()
 
 
@@ -30,29 +32,46 @@ class Budget:
         self._prices = prices
         self._halt = halt
         self._reserved: list[float] = []
+        self._owed: dict[str, float] = {}
+        self._owed_usd = 0.0
         self._queue = asyncio.Lock()
         self._freed = asyncio.Event()
 
     @property
     def spent(self) -> float:
-        return self._tally.budgeted_usd
+        return self._tally.budgeted_usd + self._owed_usd
 
-    async def reserve(self, request: Request, share: float, *, owed: bool) -> float:
+    def owe(self, batch_items: Mapping[str, float]) -> None:
+        """Counts the items that went out before a restart, until their trials come for them."""
+        self._owed = dict(batch_items)
+        self._owed_usd = sum(batch_items.values())
+
+    async def reserve(self, request: Request, batch_item: str | None) -> float:
         """Waits until the worst case fits, and returns it. Raises if it never can."""
-        worst = self._worst_case(request) * share
-        if owed:
-            # It went out before a restart, and to refuse it now would only lose its reply.
+        if (worst := worst_case(request, self._prices)) is None:
+            raise self._halt.call(unpriced(request.model), ExitCode.BAD_INPUT)
+        worst *= PRICE_SHARE if batch_item else 1
+        if batch_item in self._owed:
+            # To refuse it now would only lose its reply.
+            self._owed_usd -= self._owed.pop(batch_item)
             self._reserved.append(worst)
             return worst
         async with self._queue:
             while self.spent + sum(self._reserved) + worst > self.cap:
-                if not self._reserved:
+                if not self._reserved and not await self._collects_more():
                     self.exhausted |= self._halt.reason is None
                     raise self._halt.call(used_up(self.spent, worst), ExitCode.UNDECIDED)
-                self._freed.clear()
-                await self._freed.wait()
+                if self._reserved:
+                    self._freed.clear()
+                    await self._freed.wait()
             self._reserved.append(worst)
         return worst
+
+    async def _collects_more(self) -> bool:
+        """Gives the trials whose replies are owed the time to start, before the run is stopped."""
+        if before := len(self._owed):
+            await self._halt.sleep(_SECONDS_TO_START)
+        return len(self._owed) < before
 
     def announce(self, call: Call) -> None:
         """Stores the call as lost until its end replaces that, so that no kill can hide it."""
@@ -62,19 +81,19 @@ class Budget:
         self._reserved.remove(reserved)
         self._freed.set()
 
-    def _worst_case(self, request: Request) -> float:
-        body = request.body
-        # English takes about four letters a token. Two is safe, and any other byte may be one.
-        others = len(body.translate(None, _LETTERS))
-        prompt = (len(body) - others) // 2 + others
-        prompt += _OVERHEAD_WITH_TOOLS if b'"tools"' in body else _OVERHEAD_TOKENS
-        kinds = ["input", *(["cache_write_5m"] * (b"cache_control" in body))]
-        kinds += ["cache_write_1h"] * (b'"1h"' in body)
-        usages = (Usage(output=request.max_tokens, **{kind: prompt}) for kind in kinds)
-        costs = [self._prices.cost(request.model, usage) for usage in usages]
-        if None in costs:
-            raise self._halt.call(unpriced(request.model), ExitCode.BAD_INPUT)
-        return max(cost or 0 for cost in costs)
+
+def worst_case(request: Request, prices: Prices) -> float | None:
+    """None if the model has no price."""
+    body = request.body
+    # English takes about four letters a token. Two is safe, and any other byte may be one.
+    others = len(body.translate(None, _LETTERS))
+    prompt = (len(body) - others) // 2 + others
+    prompt += _OVERHEAD_WITH_TOOLS if b'"tools"' in body else _OVERHEAD_TOKENS
+    kinds = ["input", *(["cache_write_5m"] * (b"cache_control" in body))]
+    kinds += ["cache_write_1h"] * (b'"1h"' in body)
+    usages = (Usage(output=request.max_tokens, **{kind: prompt}) for kind in kinds)
+    costs = [prices.cost(request.model, usage) for usage in usages]
+    return None if None in costs else max(cost or 0 for cost in costs)
 
 
 def used_up(spent: float, worst: float | None = None) -> str:

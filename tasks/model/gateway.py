@@ -16,7 +16,7 @@ from nightcheck.tasks.halt import Halt
 from nightcheck.tasks.model.asking import Asker
 from nightcheck.tasks.model.batch_api import BatchApi
 from nightcheck.tasks.model.batches import PRICE_SHARE, Batches
-from nightcheck.tasks.model.budget import Budget
+from nightcheck.tasks.model.budget import Budget, worst_case
 from nightcheck.tasks.model.endpoint import Endpoint
 from nightcheck.tasks.model.limiter import Limiter
 from nightcheck.tasks.model.prices import Prices
@@ -91,6 +91,8 @@ class Gateway:
     def use_batches(self, receipts: Receipts, run_id: str, recorded: Mapping[str, bool]) -> None:
         api = BatchApi(lambda: self._transport, self._halt)
         self._batches = Batches(api, receipts, run_id, recorded, self._halt)
+        if self._budget:
+            self._budget.owe(receipts.uncollected())
 
     async def close(self) -> None:
         if self._batches:
@@ -132,7 +134,8 @@ class Gateway:
         if recorded := await batches.recall(item):
             return recorded
         async with self._paying(request, caller, item) as call:
-            reply = await batches.reply(item, request.body)
+            worst = (worst_case(request, self._prices) or 0) * PRICE_SHARE
+            reply = await batches.reply(item, request.body, worst)
             self._close_call(call, reply)
         return reply
 
@@ -141,9 +144,7 @@ class Gateway:
         self, request: Request, caller: Caller, batch_item: str | None = None
     ) -> AsyncIterator[Call]:
         budget = self._budget
-        owed = bool(batch_item and self._batches and self._batches.was_sent(batch_item))
-        share = PRICE_SHARE if batch_item else 1
-        reserved = await budget.reserve(request, share, owed=owed) if budget else 0
+        reserved = await budget.reserve(request, batch_item) if budget else 0
         try:
             self._halt.check()
             call = self._open_call(request, caller)

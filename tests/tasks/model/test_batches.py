@@ -1,9 +1,14 @@
 import json
 import signal
+from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
+import nightcheck
 from nightcheck.fixtures.simulator import Failure
+from nightcheck.schemas.errors import ExitCode
+from nightcheck.tasks.model.batches import Batches
 from support.suites import (
     LONG_RULES,
     MODEL,
@@ -76,6 +81,42 @@ def test_a_restart_does_not_submit_twice(simulate, latency):
     row = run_directly("suite.json", resume=True, budget=0.0001)
     assert (row["passed"], row["calls"], len(simulator.batches.taken)) == (60, 60, 1)
     assert row["cost_usd"] == pytest.approx(simulator.books.cost_usd)
+
+
+@contextmanager
+def stopped_before_collecting():
+    async def stop(batches, _):
+        raise batches._halt.call("Stopped.", ExitCode.UNDECIDED)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Batches, "_collect", stop)
+        yield
+
+
+@pytest.mark.parametrize("command", [nightcheck.run, nightcheck.nightly])
+def test_a_batch_that_is_out_counts_against_the_other_runs_of_a_budget(simulate, command):
+    books = simulate("billing " * 90).books
+    target = {"max_tokens": 200}
+    one, two = (write_suite(f"{n}.json", name=n, target=target, repeats=10) for n in ("one", "two"))
+    with stopped_before_collecting():
+        nightcheck.run([one, two], direct=True, batch=True, budget=0.02)
+    command([two, one], direct=True, resume=True, budget=0.02)
+    assert 0.01 < books.cost_usd <= 0.02
+
+
+def test_the_batch_of_a_stopped_retry_is_kept_until_it_is_collected(simulate):
+    cases = [{"input": "x", "expected": "billing"}, {"input": "y", "facts": ["billing"]}]
+    suite = write_suite(cases=cases, target={"max_tokens": 9})
+    simulator = simulate(lambda r: Failure(400) if r.prompt == "x" else "billing")
+    # One trial is an error, and the other lacks the money for its judge.
+    assert run_directly(suite, batch=True, budget=0.0006)["trials"] == 1
+    simulator.player = lambda r: "billing" if r.model == MODEL else RULING
+    with stopped_before_collecting():
+        run_directly(suite, retry_errors=True)
+    assert run_directly(suite, resume=True)["status"] == "complete"
+    row = run_directly(suite, retry_errors=True)
+    assert (row["passed"], row["calls"], simulator.books.calls) == (2, 4, 4)
+    assert not any(Path(".nightcheck/batches").iterdir())
 
 
 def test_a_dialogue_cannot_be_batched(simulate):
