@@ -2,13 +2,13 @@
 
 import json
 import re
-from contextlib import suppress
 from typing import Any, NoReturn
 
 MAX_DEPTH = 200
 
 _FENCE = re.compile(r"^[ \t]*```+[ \t]*(\w*)[^\n`]*\n(.*?)(?:```+[ \t\r]*$|\Z)", re.M | re.S)
 _BRACKET = re.compile(r"[{}\[\]]")
+_FLAT = re.compile(r'[{\[][^{}\[\]"]*[}\]]')
 _LINK = re.compile(r"\[[^\[\]\n]*\]\(")
 # What an attempt at JSON starts with, as against "{name}" or "[a link]" in prose.
 _ATTEMPT = re.compile(r"""\{\s*(?:["']|//|/\*|\w+\s*:|\Z)|\[\s*(?:[{\["]|-?\d[\d.]*\s*,|\Z)""")
@@ -56,33 +56,33 @@ def same_json(left: object, right: object) -> bool:
 
 
 def _among_other_text(text: str) -> list[Any]:
+    """What comes before the answer may be an example or code. What follows may take it back."""
     blocks = list(_FENCE.finditer(text))
-    labelled = any(block[1].lower() == "json" for block in blocks)
-    if fences := [block for block in blocks if _holds_json(*block.groups(), labelled=labelled)]:
-        # Prose before a fence may show an example, but prose after it may take the answer back.
+    labelled = max((block.start() for block in blocks if block[1].lower() == "json"), default=0)
+    fences = [block for block in blocks if _holds_json(*block.groups())]
+    fences = [each for each in fences if each[1] or each.start() >= labelled or _parses(each[2])]
+    if fences:
         prose = _FENCE.sub("", text[fences[-1].end() :])
         return [parse_json(fence[2]) for fence in fences] + _in_prose(prose, strict=False)
     try:
         return _in_prose(text, strict=True)
     except BrokenJsonError:
-        # The braces of a piece of code are no attempt at an answer.
-        without_code = _FENCE.sub(lambda b: b[0] if _ATTEMPT.match(b[2].lstrip()) else "", text)
-        with suppress(BrokenJsonError):
-            if without_code != text and (found := _in_prose(without_code, strict=True)):
-                return found
+        only_code = blocks and not any(_ATTEMPT.match(block[2].lstrip()) for block in blocks)
+        if only_code and _in_prose(text[blocks[-1].end() :], strict=False):
+            return _in_prose(_FENCE.sub("", text), strict=True)
         raise
 
 
-def _holds_json(language: str, block: str, *, labelled: bool) -> bool:
-    """Beside a fence that is `labelled` as JSON, a bare one counts only if it parses."""
-    if language:
-        return language.lower() == "json"
-    if labelled:
-        try:
-            parse_json(block)
-        except BrokenJsonError:
-            return False
-    return bool(_ATTEMPT.match(block.lstrip()))
+def _holds_json(language: str, block: str) -> bool:
+    return language.lower() == "json" or bool(not language and _ATTEMPT.match(block.lstrip()))
+
+
+def _parses(text: str) -> bool:
+    try:
+        parse_json(text)
+    except BrokenJsonError:
+        return False
+    return True
 
 
 def _in_prose(text: str, strict: bool) -> list[Any]:
@@ -99,7 +99,7 @@ def _in_prose(text: str, strict: bool) -> list[Any]:
             position = link.end()
         else:
             try:
-                value, position = _decode(text, start)
+                value, position = _decode_in_prose(text, start)
             except BrokenJsonError:
                 if strict and _ATTEMPT.match(text, start):
                     raise
@@ -112,6 +112,13 @@ def _in_prose(text: str, strict: bool) -> list[Any]:
             elif strict:
                 raise BrokenJsonError("its JSON is broken, and only a part of it can be read")
     return found
+
+
+def _decode_in_prose(text: str, start: int) -> tuple[Any, int]:
+    # An error counts the lines before it, which is slow for each "[INFO]" of a long log.
+    if (flat := _FLAT.match(text, start)) and not _ATTEMPT.match(text, start):
+        return _decode(flat[0], 0)[0], flat.end()
+    return _decode(text, start)
 
 
 def _may_be_prose(value: Any) -> bool:

@@ -61,6 +61,8 @@ def test_the_document_is_found_whole(text, document):
         ('[true, {"q": 1},', "only a part"),
         ('{"q": 1}, "why": "x"}', "too many"),
         ('Like {"a": 0}, so:\n```js\n{a: 1}\n```', "line 3"),
+        ('Like:\n```json\n{"a": 0}\n```\nMine:\n```\n{"a": 1, "b": "cut', "breaks off"),
+        ('Like {"a": 0}, so:\n```jsonc\n// final\n{"a": 1,}\n```', "line 4"),
         ('{"q": 1}}', "too many"),
         ("I cannot do that [1], so fill in {} later.\n- [ ] todo", "no JSON"),
         ("No JSON here.", "no JSON"),
