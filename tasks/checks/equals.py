@@ -58,17 +58,19 @@ class Equals(DocumentCheck):
     def _at(self, path: JsonPath, evidence: Evidence) -> Any:
         values = [match.value for match in evidence.find(path, self.within)]
         expected = evidence.case.expected
-        may_be_list = not path.singular and not self.extract and self._same(values, expected)
-        # No match is an empty answer only where there is a list or object to hold none.
-        if may_be_list and (values or self._is_container(path.stem, evidence)):
-            return values
-        if not values:
+        if not values and (path.singular or not self._has_none(path, evidence)):
             raise LookupError(f"{path} matches nothing")
-        wants_list = isinstance(expected, list) and not path.singular
-        return values if len(values) > 1 or wants_list else values[0]
+        if len(values) != 1:
+            return values
+        # In a table, a list is text.
+        wants_list = isinstance(expected, list) or self._same(values, expected)
+        return values if wants_list and not path.singular else values[0]
 
-    def _is_container(self, path: JsonPath, evidence: Evidence) -> bool:
-        return any(isinstance(m.value, list | dict) for m in evidence.find(path, self.within))
+    def _has_none(self, path: JsonPath, evidence: Evidence) -> bool:
+        """Whether no match is an empty answer, and not a document of another shape."""
+        holders = [match.value for match in evidence.find(path.stem, self.within)]
+        filtered = "?" in str(path) and any(isinstance(holder, list) for holder in holders)
+        return filtered or holders in ([[]], [{}])
 
     def _same(self, answer: Any, expected: Any) -> bool:
         if isinstance(answer, str) and isinstance(expected, str):
