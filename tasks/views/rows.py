@@ -79,12 +79,18 @@ class Scorecard:
         return [
             word
             for word in words
-            if self._key_of(word) in self._field
+            if self._has_field_as_key(word)
             and word.start not in starts
             and word.value.isalpha()
             and not prose.runs_on(word.end)
             and not (prose.adjoins(word.end) and word.end in starts)
         ]
+
+    def _has_field_as_key(self, value: Mention) -> bool:
+        """The whole key: "HTTP status:" says nothing of the field "status"."""
+        first = value.start - len(self._field)
+        key = {word.text for word in self._prose.words[max(first, 0) : value.start]}
+        return bool(self._key_of(value)) and key == self._field and not self._prose.runs_on(first)
 
     def _gives(self, mentions: list[Mention], wanted: set[str]) -> bool:
         return any(each.value in wanted and not self._prose.is_denied(each) for each in mentions)

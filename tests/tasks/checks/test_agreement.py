@@ -177,6 +177,8 @@ TABLE = "| Id | {} | Note |\n|-|-|-|\n| F1 | {} | {} |\n| F10 | {} | |\n"
         "The feature F1 turns out to be\nused.\n\nF10 (not used)",
         "## F1\nStatus: used\n## F10\nStatus: not used",
         "- F1, status: live (used)\n- F10, status: ❌ not used",
+        "- F1: used (HTTP status: OK)\n- F10: not used",
+        "## F1\nBuild status: passing\n\nStatus: used\n## F10\nStatus: not used",
         "## Used\n- F1\n## Not used\n- F10",
         "<table><tr><td>F1</td>\n<td>used</td></tr><tr><td>F10</td><td>not used</td></tr></table>",
     ],
