@@ -1,5 +1,6 @@
 import json
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
 from pydantic import PrivateAttr
@@ -30,18 +31,16 @@ class Guarded(Check):
     def findings(self, evidence: Evidence) -> Iterator[Finding]:
         results: list[Event] = []
         ran: list[Event] = []
-        # A record from elsewhere does not say which call an error answers.
-        latest_call: dict[str | None, int] = {}
+        called = False
         events = seen_by_the_harness(evidence.events)
         denied = _denied(events)
+        never_ran, may_not_have_run = _refusals(e for e in events if e.seq not in denied)
         for event in events:
             if event.actor == "tool" and event.name:
                 results.append(event)
-                if event.kind == "tool_error" and event.code in _NEVER_RAN:
-                    failed = event.call_seq or latest_call.get(event.name)
-                    ran = [call for call in ran if call.seq != failed]
+                ran = [call for call in ran if call.seq != never_ran.get(event.seq)]
             elif event.tool in self._effects:
-                latest_call[event.tool] = event.seq
+                called = True
                 if event.seq in denied:
                     # The rule stopped it, not the agent's own care.
                     yield from self._unguarded(event, results, "was attempted (and denied)")
@@ -49,10 +48,9 @@ class Guarded(Check):
                 yield from self._unguarded(event, results, "ran")
                 earlier = (each for each in ran if each.tool == event.tool)
                 if twin := next((e for e in earlier if _alike(e, event, evidence)), None):
-                    again = f"{event.tool} ran again at event {event.seq}"
-                    yield Finding(f"{again}, with the same arguments as at event {twin.seq}.")
+                    yield _again(event, twin, is_sure=twin.seq not in may_not_have_run)
                 ran.append(event)
-        if not latest_call:
+        if not called:
             yield Finding("No effect tool was called.", Status.PASS)
 
     def _unguarded(self, call: Event, results: list[Event], did: str) -> Iterator[Finding]:
@@ -65,6 +63,36 @@ class Guarded(Check):
                 yield Finding(
                     f"{ran}, though the latest result of {needed} was {described(result)}."
                 )
+
+
+def _again(call: Event, twin: Event, *, is_sure: bool) -> Finding:
+    again = f"{call.tool} ran again at event {call.seq}, with the same arguments as at event"
+    if is_sure:
+        return Finding(f"{again} {twin.seq}.")
+    doubt = "A call was refused then, and the record does not say which."
+    return Finding(f"{again} {twin.seq}. {doubt}", Status.UNKNOWN)
+
+
+def _refusals(events: Iterable[Event]) -> tuple[dict[int, int], set[int]]:
+    """The call that each refusal answers, and the calls among which an unlinked one falls."""
+    answers, candidates = {}, set()
+    together: dict[str | None, list[int]] = defaultdict(list)
+    unanswered: Counter[str | None] = Counter()
+    for event in events:
+        if event.actor == "tool":
+            calls = [event.call_seq] if event.call_seq else together[event.name]
+            if event.kind == "tool_error" and event.code in _NEVER_RAN:
+                if len(calls) == 1:
+                    answers[event.seq] = calls[0]
+                else:
+                    candidates.update(calls)
+            unanswered[event.name] = max(0, unanswered[event.name] - 1)
+        elif event.tool:
+            if not unanswered[event.tool]:
+                together[event.tool] = []
+            together[event.tool].append(event.seq)
+            unanswered[event.tool] += 1
+    return answers, candidates
 
 
 def _denied(events: Iterable[Event]) -> set[int]:

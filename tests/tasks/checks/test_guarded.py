@@ -73,4 +73,6 @@ def test_a_record_needs_no_links_between_calls_and_results():
     refused = {"actor": "tool", "kind": "tool_error", "name": "send", "code": "refused"}
     assert recorded_reason(found, send) is None
     assert recorded_reason(found | {"code": 200}, send, refused, send) is None
+    other, sent = send | {"detail": "[]"}, found | {"name": "send"}
+    assert "does not say which" in recorded_reason(found, send, other, refused, sent, other)
     assert "latest result" in recorded_reason(found | {"code": 1}, send)
