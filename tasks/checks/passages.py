@@ -19,8 +19,16 @@ _PLAIN = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"", "\u00ad\u200b\u200c
 _LETTER = r"[^\W\u2e80-\u9fff]"
 _JOINED = re.compile(_LETTER * 2)
 _IDLE_SPACE = re.compile(rf"(?<!{_LETTER}) | (?!{_LETTER})|(?<=\ufffd)\ufffd+")
-_NUMBER = re.compile(r"(?:(?<![\w)\]-])-)?\d+(?:[._]\d+|,\d{3}(?!\d))*")
+_DIGITS = re.compile(r"\d+")
+# What may stand before digits as a part of their number. A comma may also part two numbers.
+_MARKED_DIGITS = re.compile(
+    r"(?:(?<=\d)(?P<inner>[._])"
+    r"|(?<=\d)(?P<comma>,)(?=\d{3}(?!\d))"
+    r"|(?<![\w)\].-])(?P<lead>[-.]))?\d+"
+)
 _OUTER_ELLIPSIS = re.compile(r"\A(?:\.{3}|…|\[\.{3}\]|\[…\])|(?:\.{3}|…|\[\.{3}\]|\[…\])\Z")
+
+Cut = Literal["number", "word"]
 
 
 @dataclass(frozen=True)
@@ -28,7 +36,7 @@ class Passage:
     first_line: int
     last_line: int
     # What the quote starts or ends in the middle of.
-    cuts: Literal["number", "word"] | None
+    cuts: Cut | None
 
 
 def essence(quote: str) -> str:
@@ -49,6 +57,7 @@ class Reading:
             pieces.append(piece)
             size, last = size + len(piece), line[-1:] or last
         self._text = "".join(pieces)
+        self._marks: dict[int, dict[int, Cut]] = {}
 
     def find(self, wanted: str) -> Iterator[Passage]:
         """Every place that holds this essence of a quote."""
@@ -65,16 +74,24 @@ class Reading:
         close = difflib.get_close_matches(longest, lines, n=1, cutoff=0.5)
         return lines.index(close[0]) + 1 if close else None
 
-    def _cut(self, edge: int, line: int) -> Literal["number", "word"] | None:
+    def _cut(self, edge: int, line: int) -> Cut | None:
+        if line not in self._marks:
+            self._marks[line] = dict(self._edges_at_marks(line))
         pair = self._text[edge - 1 : edge + 1] if edge else ""
-        # The line as written tells "5,100" from "5, 100".
-        numbers = _NUMBER.findall(self.lines[line - 1]) if any(map(str.isdigit, pair)) else ()
-        for number in set(numbers):
-            if number in self._text[max(0, edge - len(number) + 1) : edge + len(number) - 1]:
-                return "number"
         if not _JOINED.match(pair):
-            return None
-        return "number" if pair.isdigit() else "word"
+            return self._marks[line].get(edge)
+        return "number" if pair.isdigit() else self._marks[line].get(edge, "word")
+
+    def _edges_at_marks(self, line: int) -> Iterator[tuple[int, Cut]]:
+        """Only the line as written tells "-1" from "- 1". Its digits pair up with the squeezed."""
+        written = _MARKED_DIGITS.finditer(self.lines[line - 1].translate(_PLAIN))
+        squeezed = _DIGITS.finditer(self._text, self._starts[line - 1])
+        for marked, digits in zip(written, squeezed, strict=False):
+            cut: Cut = "word" if marked["comma"] else "number"
+            if marked.lastgroup:
+                yield digits.start(), cut
+            if marked["inner"] or marked["comma"]:
+                yield digits.start() - 1, cut
 
 
 def readings(data: bytes) -> list[Reading]:

@@ -85,7 +85,9 @@ class _Sources:
             return Finding(f"{citation.place} runs past the end of the file, which has {length}.")
         if all(passage.cuts for passage in here):
             said = quoted(lines[here[0].first_line - 1].strip())
-            message = f"the quote starts or ends inside a word. {citation.place} has {said}."
+            message = (
+                f"the quote starts or ends inside a word or number. {citation.place} has {said}."
+            )
             return Finding(message, Status.WARNING)
         return None
 
