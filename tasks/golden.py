@@ -3,6 +3,7 @@
 from nightcheck.schemas.errors import NightcheckError, Place
 from nightcheck.schemas.records import Outcome
 from nightcheck.schemas.suite import Case
+from nightcheck.schemas.text import counted
 from nightcheck.tasks.checks.evidence import Evidence, UnknownFiles
 from nightcheck.tasks.files.fixtures import existing_folder
 from nightcheck.tasks.files.outputs import read_output_file
@@ -48,15 +49,26 @@ def recorded_evidence(plan: Plan, outcome: Outcome, written: Tree | None) -> Evi
         outcome.output = None
     if written is None:
         return Evidence(case, outcome, fixture, UnknownFiles(), name)
-    # An untouched file shows that this is the whole workdir, so what it lacks was deleted.
-    is_whole = bool(fixture.entries.keys() - written.changes_from(fixture).keys())
-    files = written if is_whole else fixture.with_changes(written.entries)
+    files = _workdir(fixture, written, outcome)
     # A file that merely happens to be the only one does not stand for a conversation's output.
     name = name or next((each for each in _OUTPUT_NAMES if each in written.entries), None)
     if name:
         read_output_file(outcome, files, name)
     outcome.files_recorded = True
     return Evidence(case, outcome, fixture, files, name)
+
+
+def _workdir(fixture: Tree, written: Tree, outcome: Outcome) -> Tree:
+    """An untouched file shows that the folder is the whole workdir, and not only the changes."""
+    changes = written.changes_from(fixture)
+    if not any(entry.size for path, entry in fixture.entries.items() if path not in changes):
+        return fixture.with_changes(written.entries)
+    if lacking := [path for path, entry in changes.items() if entry is None]:
+        outcome.gaps.append(
+            f"The outputs are taken for the whole workdir, with {counted(len(lacking), 'file')} "
+            f"of the fixture deleted, such as {lacking[0]}."
+        )
+    return written
 
 
 def _fixture(plan: Plan, case_id: str) -> Tree:

@@ -57,10 +57,11 @@ def test_a_rescue_fails_its_first_attempt_and_passes_at_the_end():
 
 @pytest.mark.parametrize(("kept", "verdict"), [({"a.py": "a"}, "fail"), ({}, "pass")])
 def test_what_a_whole_workdir_lacks_was_deleted(kept, verdict):
-    fixture = write_files("repo", {"a.py": "a", "b.py": "b"})
-    outputs = write_files("out", {"NOTE.md": "Kept."} | kept)
+    fixture = write_files("repo", {"a.py": "a", "b.py": "b", "empty": ""})
+    outputs = write_files("out", {"NOTE.md": "Kept.", "empty": ""} | kept)
     needs_b = suite({"files": {"exist": ["b.py"]}}, fixture=fixture)
-    assert check(needs_b, RESCUE[3:5], "--outputs", outputs)["verdict"] == verdict
+    trial = check(needs_b, RESCUE[3:5], "--outputs", outputs)
+    assert (trial["verdict"], "b.py" in str(trial["gaps"])) == (verdict, bool(kept))
 
 
 def test_a_record_that_never_met_the_cases_fault_shows_nothing():
