@@ -6,10 +6,11 @@ import time
 import uuid
 from collections import Counter
 from collections.abc import Coroutine, Mapping
+from dataclasses import replace
 from typing import Any
 
 from nightcheck.schemas.text import digest
-from nightcheck.tasks.halt import Halt
+from nightcheck.tasks.halt import Halt, HaltedError
 from nightcheck.tasks.model.batch_api import BatchApi
 from nightcheck.tasks.model.reply import Reply
 from nightcheck.warehouse.receipts import Receipt, Receipts
@@ -57,13 +58,14 @@ class Batches:
             if self._recorded[custom_id] and custom_id in self._sent:
                 return custom_id
 
+    def was_sent(self, custom_id: str) -> bool:
+        return custom_id in self._sent
+
     async def recall(self, custom_id: str) -> Reply | None:
         """The reply to an item that is paid for and on record, if it can still be fetched."""
-        return await self._sent_before(custom_id) if custom_id in self._recorded else None
+        return await self.sent_before(custom_id) if custom_id in self._recorded else None
 
     async def reply(self, custom_id: str, body: bytes, worst_usd: float) -> Reply:
-        if found := await self._sent_before(custom_id):
-            return found
         self._worst_usd[custom_id] = worst_usd
         replies = await asyncio.shield(self._join(custom_id, body))
         return replies.get(custom_id) or Reply(error="The batch came back without this item")
@@ -73,7 +75,8 @@ class Batches:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
-    async def _sent_before(self, custom_id: str) -> Reply | None:
+    async def sent_before(self, custom_id: str) -> Reply | None:
+        """The reply to an item that an earlier part sent, unless the provider never took it."""
         if (receipt := self._sent.get(custom_id)) is None:
             return None
         if receipt.name not in self._earlier:
@@ -107,7 +110,12 @@ class Batches:
         worst_usd = [self._worst_usd.pop(custom_id) for custom_id in bodies]
         receipt = Receipt(uuid.uuid4().hex, time.time(), list(bodies), worst_usd)
         self._write(receipt)
-        receipt.batch_id = await self._api.submit(bodies)
+        try:
+            receipt.batch_id = await self._api.submit(bodies)
+        except HaltedError:
+            # It was refused, so nothing is owed for it.
+            self._write(replace(receipt, custom_ids=[], worst_usd=[]))
+            raise
         self._write(receipt)
         return await self._collect(receipt)
 

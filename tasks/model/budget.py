@@ -2,7 +2,7 @@
 
 import asyncio
 import string
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 
 from nightcheck.schemas.errors import ExitCode
@@ -11,13 +11,16 @@ from nightcheck.schemas.records import Call
 from nightcheck.tasks.halt import Halt
 from nightcheck.tasks.model.batches import PRICE_SHARE
 from nightcheck.tasks.model.prices import Prices, Usage
+from nightcheck.tasks.model.reply import Reply
 from nightcheck.tasks.model.request import Request
 from nightcheck.tasks.tally import Tally
 
 # What the API adds to a prompt by itself, with tools and without.
 _OVERHEAD_TOKENS, _OVERHEAD_WITH_TOOLS = 50, 1000
-_SECONDS_TO_START = 1.0
 _LETTERS = (string.ascii_letters + " ").encode()
+
+# Waits for a batch item's reply. None if the provider never took the item.
+Collect = Callable[[str], Awaitable[Reply | None]]
 
 
 class Budget:
@@ -34,6 +37,7 @@ class Budget:
         self._reserved: list[float] = []
         self._owed: dict[str, float] = {}
         self._owed_usd = 0.0
+        self._collect: Collect | None = None
         self._queue = asyncio.Lock()
         self._freed = asyncio.Event()
 
@@ -41,8 +45,9 @@ class Budget:
     def spent(self) -> float:
         return self._tally.budgeted_usd + self._owed_usd
 
-    def owe(self, batch_items: Mapping[str, float]) -> None:
+    def owe(self, batch_items: Mapping[str, float], collect: Collect) -> None:
         """Counts the items that went out before a restart, until their trials come for them."""
+        self._collect = collect
         self._owed = dict(batch_items)
         self._owed_usd = sum(batch_items.values())
 
@@ -58,20 +63,23 @@ class Budget:
             return worst
         async with self._queue:
             while self.spent + sum(self._reserved) + worst > self.cap:
-                if not self._reserved and not await self._collects_more():
-                    self.exhausted |= self._halt.reason is None
-                    raise self._halt.call(used_up(self.spent, worst), ExitCode.UNDECIDED)
                 if self._reserved:
                     self._freed.clear()
                     await self._freed.wait()
+                elif self._collect:
+                    await self._await_what_is_owed(self._collect)
+                else:
+                    self.exhausted |= self._halt.reason is None
+                    raise self._halt.call(used_up(self.spent, worst), ExitCode.UNDECIDED)
             self._reserved.append(worst)
         return worst
 
-    async def _collects_more(self) -> bool:
-        """Gives the trials whose replies are owed the time to start, before the run is stopped."""
-        if before := len(self._owed):
-            await self._halt.sleep(_SECONDS_TO_START)
-        return len(self._owed) < before
+    async def _await_what_is_owed(self, collect: Collect) -> None:
+        """Meanwhile their trials come for the items, which mostly cost less than their worst."""
+        self._collect = None
+        for item in list(self._owed):
+            if await collect(item) is None:
+                self._owed_usd -= self._owed.pop(item, 0)
 
     def announce(self, call: Call) -> None:
         """Stores the call as lost until its end replaces that, so that no kill can hide it."""

@@ -92,7 +92,7 @@ class Gateway:
         api = BatchApi(lambda: self._transport, self._halt)
         self._batches = Batches(api, receipts, run_id, recorded, self._halt)
         if self._budget:
-            self._budget.owe(receipts.uncollected())
+            self._budget.owe(receipts.uncollected(), self._batches.sent_before)
 
     async def close(self) -> None:
         if self._batches:
@@ -133,6 +133,11 @@ class Gateway:
         item = batches.name([caller.trial, caller.role], request.body)
         if recorded := await batches.recall(item):
             return recorded
+        if batches.was_sent(item):
+            async with self._paying(request, caller, item) as call:
+                if collected := await batches.sent_before(item):
+                    self._close_call(call, collected)
+                    return collected
         async with self._paying(request, caller, item) as call:
             worst = (worst_case(request, self._prices) or 0) * PRICE_SHARE
             reply = await batches.reply(item, request.body, worst)

@@ -8,7 +8,11 @@ import pytest
 import nightcheck
 from nightcheck.fixtures.simulator import Failure
 from nightcheck.schemas.errors import ExitCode
+from nightcheck.tasks.model.batch_api import BatchApi
 from nightcheck.tasks.model.batches import Batches
+from nightcheck.tasks.model.reply import Reply
+from nightcheck.warehouse.home import Home
+from nightcheck.warehouse.receipts import Receipts
 from support.suites import (
     LONG_RULES,
     MODEL,
@@ -102,6 +106,22 @@ def test_a_batch_that_is_out_counts_against_the_other_runs_of_a_budget(simulate,
         nightcheck.run([one, two], direct=True, batch=True, budget=0.02)
     command([two, one], direct=True, resume=True, budget=0.02)
     assert 0.01 < books.cost_usd <= 0.02
+
+
+@pytest.mark.parametrize("status", [402, 500], ids=["refused", "unheard of"])
+def test_a_batch_that_was_never_taken_goes_again_only_within_the_budget(simulate, status):
+    books = simulate("billing " * 90).books
+    suite = write_suite(target={"max_tokens": 200}, repeats=10)
+
+    async def fail(*_):
+        return Reply.read(status, {}, b"{}")
+
+    with stopped_before_collecting(), pytest.MonkeyPatch.context() as patch:
+        patch.setattr(BatchApi, "_fetch", fail)
+        run_id = run_directly(suite, batch=True)["run_id"]
+    assert len(Receipts(Home.find(), run_id).uncollected()) == (0 if status == 402 else 10)
+    run_directly(suite, resume=True, budget=0.004)
+    assert 0 < books.cost_usd <= 0.004
 
 
 def test_the_batch_of_a_stopped_retry_is_kept_until_it_is_collected(simulate):
