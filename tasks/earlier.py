@@ -19,9 +19,8 @@ class Earlier:
     attempts: Counter[TrialKey | None] = field(default_factory=Counter)
     # For each batch item that is on record, whether its reply may serve again.
     batch_items: dict[str, bool] = field(default_factory=dict)
-    # The sound replies of judges to trials that got no verdict, as (request, response).
+    # The sound replies of judges to the trials that need grading, as (request, response).
     judge_replies: dict[TrialKey, list[tuple[str, str]]] = field(default_factory=dict)
-    _concluded: set[TrialKey] = field(default_factory=set)
     _items_of: defaultdict[TrialKey | None, list[str]] = field(
         default_factory=lambda: defaultdict(list)
     )
@@ -44,7 +43,6 @@ class Earlier:
     ) -> None:
         verdicts, settled = {}, set()
         for trial in trials:
-            self._concluded.add(trial.key)
             if retry_errors and Verdict.ERROR in (trial.verdict, trial.final_verdict):
                 self.batch_items |= dict.fromkeys(self._items_of[trial.key], False)
             else:
@@ -72,10 +70,5 @@ class Earlier:
         for call in calls:
             key = TrialKey(call.case_id or "", call.repeat or 0)
             is_sound = call.role is Role.JUDGE and not call.error and not call.batch_item
-            if is_sound and key in self.outcomes and key not in self._concluded:
+            if is_sound and key in self.outcomes:
                 self.judge_replies.setdefault(key, []).append((call.request, call.response or ""))
-
-    def take_judge_reply(self, key: TrialKey, request: str) -> str | None:
-        replies = self.judge_replies.get(key, [])
-        asked = [each for each, _ in replies]
-        return replies.pop(asked.index(request))[1] if request in asked else None

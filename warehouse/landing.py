@@ -23,7 +23,8 @@ def land_journal(home: Home, run: Run) -> Run:
     """Publishes the run, whose lock the caller holds, and returns it as stored."""
     journal = home.journals / run_key(run.run_id)
     with shard_writer(home, run.run_id) as writer:
-        writer.forget_verdict()
+        if any(journal.glob(f"{TRIALS.name}.*")):
+            writer.forget_verdict()
         writer.write_query(CALLS, _merged(writer, CALLS, journal))
         writer.write_query(OUTCOMES, _merged(writer, OUTCOMES, journal))
         writer.engine.execute(f"create view run_calls as {writer.stored(CALLS)}")

@@ -1,13 +1,15 @@
 """The step that calls the judge, for the trials that the free layers left standing."""
 
-from nightcheck.schemas.records import Role, Status
+from contextlib import suppress
+
+from nightcheck.schemas.records import Role, Ruling, Status
 from nightcheck.schemas.text import quoted
 from nightcheck.tasks.checks.base import Finding
 from nightcheck.tasks.invocation import finished
 from nightcheck.tasks.judging.rulings import judge_question
 from nightcheck.tasks.layers import Grading, Hearing, result_of
 from nightcheck.tasks.live import LiveRun
-from nightcheck.tasks.model.asking import NoAnswerError
+from nightcheck.tasks.model.asking import Asker, NoAnswerError, Question
 from nightcheck.tasks.model.gateway import Caller
 from nightcheck.tasks.model.reply import Reply
 from nightcheck.tasks.model.request import Request
@@ -29,14 +31,13 @@ async def _judge_trial(live: LiveRun, grading: Grading) -> None:
 async def _hear(live: LiveRun, grading: Grading, hearing: Hearing) -> None:
     case, key = grading.evidence.case, grading.evidence.outcome.key
     question = judge_question(hearing.model, case.facts, hearing.text, case.input, case.expected)
-
-    async def send(request: Request) -> Reply:
-        if paid_for := live.earlier.take_judge_reply(key, request.body.decode(errors="replace")):
-            return Reply.read(200, {}, paid_for.encode())
-        return await live.gateway.send(request, Caller(Role.JUDGE, key))
-
+    caller = Caller(Role.JUDGE, key)
     try:
-        rulings = await live.gateway.asker.ask(question, send)
+        rulings = await _heard_before(question, live.earlier.judge_replies.get(key, []))
+        if rulings is None:
+            rulings = await live.gateway.asker.ask(
+                question, lambda request: live.gateway.send(request, caller)
+            )
     except NoAnswerError as error:
         findings = [Finding(f"The judge gave no ruling: {error}.", Status.ERROR)]
     else:
@@ -46,3 +47,24 @@ async def _hear(live: LiveRun, grading: Grading, hearing: Hearing) -> None:
         missing = "; ".join(quoted(ruling.fact, 200) for ruling in rulings if not ruling.stated)
         findings = [Finding(f"Not stated: {missing}.")] if missing else []
     grading.results[hearing.position] = result_of(hearing.check, findings)
+
+
+async def _heard_before(
+    question: Question[list[Ruling]], paid_for: list[tuple[str, str]]
+) -> list[Ruling] | None:
+    """The rulings that an earlier part's replies give, if they give any. It uses those up."""
+
+    async def replay(request: Request) -> Reply:
+        body = request.body.decode(errors="replace")
+        for position, (asked, _) in enumerate(paid_for):
+            if asked == body:
+                return Reply.read(200, {}, paid_for.pop(position)[1].encode())
+        # On a refusal, the asker also tries the question without structured outputs.
+        return Reply(400, error="It was not asked before")
+
+    while left := len(paid_for):
+        with suppress(NoAnswerError):
+            return await Asker().ask(question, replay)
+        if len(paid_for) == left:
+            break
+    return None

@@ -70,13 +70,15 @@ def test_an_output_that_was_paid_for_is_only_judged(simulate):
     assert column("select count(*) from calls where role = 'target'") == [3]
 
 
-def test_a_ruling_that_was_paid_for_is_not_asked_for_again(simulate):
-    replies = iter(["billing", "no ruling", STATED, Failure.spend_cap(), STATED, STATED])
-    books = simulate(lambda _: next(replies)).books
+@pytest.mark.parametrize("before", [[], [Failure(400)]], ids=["resume", "retry"])
+def test_a_ruling_that_was_paid_for_is_not_asked_for_again(simulate, before):
+    replies = [*before, "billing", "no ruling", STATED, Failure.spend_cap(), STATED, STATED]
+    simulate(lambda _: replies.pop(0))
     checks = ["judge", {"judge": {"model": MODEL}}]
     suite = write_suite(cases=[{"input": "x", "facts": ["It is billing"]}], checks=checks)
-    assert run_directly(suite)["trials"] == 0
-    assert (run_directly(suite, resume=True)["passed"], books.calls) == (1, 5)
+    for _ in range(len(before) + 1):
+        assert run_directly(suite, retry_errors=True)["passed"] == 0
+    assert (run_directly(suite, retry_errors=True)["passed"], replies) == (1, [STATED])
 
 
 def test_retry_errors_makes_the_errors_again_and_nothing_else(simulate):
@@ -99,6 +101,9 @@ def test_the_verdict_on_the_first_part_does_not_outlive_a_resume(simulate):
     assert column("select count(*) from expectation_results") != [0]
     run_directly(suite, resume=True)
     assert column("select count(*) from expectation_results") == [0]
+    nightcheck.drift()
+    run_directly(suite, resume=True)
+    assert column("select count(*) from expectation_results") != [0]
 
 
 def test_a_complete_run_stays_complete_when_a_retry_is_cut_short(simulate):
