@@ -9,6 +9,7 @@ MAX_DEPTH = 200
 _FENCE = re.compile(r"^[ \t]*```+[ \t]*(\w*)[^\n`]*\n(.*?)(?:```+[ \t\r]*$|\Z)", re.M | re.S)
 _BRACKET = re.compile(r"[{}\[\]]")
 _FLAT = re.compile(r'[{\[][^{}\[\]"]*[}\]]')
+_QUOTED_MEMBER = re.compile(r'[{\[]\s*"')
 _LINK = re.compile(r"\[[^\[\]\n]*\]\(")
 # What an attempt at JSON starts with, as against "{name}" or "[a link]" in prose.
 _ATTEMPT = re.compile(r"""\{\s*(?:["']|//|/\*|\w+\s*:|\Z)|\[\s*(?:[{\["]|-?\d[\d.]*\s*,|\Z)""")
@@ -60,14 +61,16 @@ def _among_other_text(text: str) -> list[Any]:
     blocks = list(_FENCE.finditer(text))
     labelled = max((block.start() for block in blocks if block[1].lower() == "json"), default=0)
     fences = [block for block in blocks if _holds_json(*block.groups())]
-    fences = [each for each in fences if each[1] or each.start() >= labelled or _parses(each[2])]
+    fences = [each for each in fences if each[1] or each.start() >= labelled or not _is_code(each)]
     if fences:
         prose = _FENCE.sub("", text[fences[-1].end() :])
         return [parse_json(fence[2]) for fence in fences] + _in_prose(prose, strict=False)
     try:
         return _in_prose(text, strict=True)
     except BrokenJsonError:
-        only_code = blocks and not any(_ATTEMPT.match(block[2].lstrip()) for block in blocks)
+        only_code = blocks and all(
+            _is_code(b) and not _ATTEMPT.match(b[2].lstrip()) for b in blocks
+        )
         if only_code and _in_prose(text[blocks[-1].end() :], strict=False):
             return _in_prose(_FENCE.sub("", text), strict=True)
         raise
@@ -77,12 +80,13 @@ def _holds_json(language: str, block: str) -> bool:
     return language.lower() == "json" or bool(not language and _ATTEMPT.match(block.lstrip()))
 
 
-def _parses(text: str) -> bool:
+def _is_code(block: re.Match[str]) -> bool:
+    """Not JSON, nor a try at it, which would have a text in double quotes after a bracket."""
     try:
-        parse_json(text)
+        parse_json(block[2])
     except BrokenJsonError:
-        return False
-    return True
+        return not _QUOTED_MEMBER.search(block[2])
+    return False
 
 
 def _in_prose(text: str, strict: bool) -> list[Any]:

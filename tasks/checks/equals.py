@@ -20,7 +20,7 @@ class Equals(DocumentCheck):
     ignore_case: bool = False
     """Take upper and lower case as the same."""
     at: JsonPath | None = None
-    """Compare the value at this path. Several matches are compared as a list."""
+    """Compare the value at this path. Several matches, or none in an empty list, make a list."""
     extract: Regex | None = None
     """Compare the first match of this expression, or its first group if it has one."""
 
@@ -68,9 +68,11 @@ class Equals(DocumentCheck):
 
     def _has_none(self, path: JsonPath, evidence: Evidence) -> bool:
         """Whether no match is an empty answer, and not a document of another shape."""
-        holders = [match.value for match in evidence.find(path.stem, self.within)]
-        filtered = "?" in str(path) and any(isinstance(holder, list) for holder in holders)
-        return filtered or holders in ([[]], [{}])
+        holders = [match.value for stem in path.stems for match in evidence.find(stem, self.within)]
+        filters = "?" in str(path)
+        return len(holders) == len(path.stems) and all(
+            holder in ([], {}) or (filters and isinstance(holder, list)) for holder in holders
+        )
 
     def _same(self, answer: Any, expected: Any) -> bool:
         if isinstance(answer, str) and isinstance(expected, str):

@@ -55,14 +55,9 @@ class JsonPath(Parsed):
         return not others and isinstance(first, jsonpath.JSONPath) and first.singular_query()
 
     @property
-    def stem(self) -> "JsonPath":
-        """Its steps up to one that can match several values: `$.all` of `$.all[*].id`."""
-        first = self._queries[0]
-        steps = takewhile(
-            lambda step: jsonpath.JSONPath(env=_PATHS, segments=[step]).singular_query(),
-            getattr(first, "segments", ()),
-        )
-        return JsonPath(str(jsonpath.JSONPath(env=_PATHS, segments=steps)))
+    def stems(self) -> list["JsonPath"]:
+        """Each path up to a step that can match several values: `$.all` of `$.all[*].id`."""
+        return [_stem(query) for query in self._queries]
 
     def find(self, document: Any) -> list[Match]:
         # The library would parse a document that is a string as JSON once more.
@@ -71,6 +66,14 @@ class JsonPath(Parsed):
             match.parts: match.obj for query in self._queries for match in query.finditer(data)
         }
         return [Match(parts, value) for parts, value in found.items()]
+
+
+def _stem(query: Any) -> JsonPath:
+    steps = takewhile(
+        lambda step: jsonpath.JSONPath(env=_PATHS, segments=[step]).singular_query(),
+        getattr(query, "segments", ()),
+    )
+    return JsonPath(str(jsonpath.JSONPath(env=_PATHS, segments=steps)))
 
 
 def _compile_path(path: str) -> Any:

@@ -84,7 +84,9 @@ def evidence_of(plan: Plan, recording: Recording, written: Tree | None = None) -
 
 
 def _shows(event: Event, fault: Fault) -> bool:
-    failed = event.kind == "tool_error" and fault.inject in ("timeout", "refused")
+    failed = (
+        event.kind == "tool_error" and not event.code and fault.inject in ("timeout", "refused")
+    )
     return event.name == fault.tool and (
         failed or event.kind == "fault" or event.code == fault.inject
     )

@@ -70,6 +70,8 @@ def test_a_record_that_never_met_the_cases_fault_shows_nothing():
     result = {"actor": "tool", "kind": "tool_result", "name": "lookup"}
     assert check(faulty, [result])["cause"] == "fault_not_fired"
     assert check(faulty, [result | {"kind": "tool_error"}])["verdict"] == "pass"
+    own_slip = result | {"kind": "tool_error", "code": "bad_call"}
+    assert check(faulty, [own_slip])["cause"] == "fault_not_fired"
 
 
 def test_without_outputs_the_files_are_neither_golden_nor_absent():

@@ -63,6 +63,8 @@ def test_the_document_is_found_whole(text, document):
         ('Like {"a": 0}, so:\n```js\n{a: 1}\n```', "line 3"),
         ('Like:\n```json\n{"a": 0}\n```\nMine:\n```\n{"a": 1, "b": "cut', "breaks off"),
         ('Like {"a": 0}, so:\n```jsonc\n// final\n{"a": 1,}\n```', "line 4"),
+        ('Mine:\n```\n{"a": 1,}\n```\nThe format:\n```json\n{"a": 0}\n```', "line 1"),
+        ('```jsonc\n// mine\n{"a": 1,}\n```\nThe format is {"a": 0}', "line 3"),
         ('{"q": 1}}', "too many"),
         ("I cannot do that [1], so fill in {} later.\n- [ ] todo", "no JSON"),
         ("No JSON here.", "no JSON"),
