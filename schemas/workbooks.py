@@ -76,12 +76,13 @@ class _Workbook:
 
     def _records(self, name: str) -> list[Record]:
         sheet, formats = self.book.get_sheet_by_name(name), cell_formats(self.archive, name)
-        lines = {}
-        for line, row in enumerate(self._values(sheet), 1):
+        shown = (
+            (line, [_shown(cell, formats.get((line, n))) for n, cell in enumerate(row, 1)])
+            for line, row in enumerate(self._values(sheet), 1)
             # One stray cell can make a million empty rows.
-            if row.count("") < len(row):
-                lines[line] = [_shown(v, formats.get((line, n))) for n, v in enumerate(row, 1)]
-        records = [(line, cells) for line, cells in lines.items() if any(map(str.strip, cells))]
+            if row.count("") < len(row)
+        )
+        records = [(line, cells) for line, cells in shown if any(map(str.strip, cells))]
         if records:
             below_header = dict(records[find_header(records, self.names)[0] + 1 :])
             _fill_merged(below_header, sheet)

@@ -39,7 +39,7 @@ def regrade(
 
 
 def grade_again(run_id: str | None, file: StrPath | None, runs: Runs) -> Answer:
-    home = Home.find(runs.options.get("home"))
+    home = runs.home
     old = find_run(home, run_id)
     suite = _suite_of(old, file)
     given = {case.id: case.given_hash for case in suite.cases}

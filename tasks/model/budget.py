@@ -36,20 +36,18 @@ class Budget:
         self._halt = halt
         self._reserved: list[float] = []
         self._owed: dict[str, float] = {}
-        self._owed_usd = 0.0
         self._collect: Collect | None = None
         self._queue = asyncio.Lock()
         self._freed = asyncio.Event()
 
     @property
     def spent(self) -> float:
-        return self._tally.budgeted_usd + self._owed_usd
+        return self._tally.budgeted_usd + sum(self._owed.values())
 
     def owe(self, batch_items: Mapping[str, float], collect: Collect) -> None:
         """Counts the items that went out before a restart, until their trials come for them."""
         self._collect = collect
         self._owed = dict(batch_items)
-        self._owed_usd = sum(batch_items.values())
 
     async def reserve(self, request: Request, batch_item: str | None) -> float:
         """Waits until the worst case fits, and returns it. Raises if it never can."""
@@ -58,7 +56,7 @@ class Budget:
         worst *= PRICE_SHARE if batch_item else 1
         if batch_item in self._owed:
             # To refuse it now would only lose its reply.
-            self._owed_usd -= self._owed.pop(batch_item)
+            del self._owed[batch_item]
             self._reserved.append(worst)
             return worst
         async with self._queue:
@@ -79,7 +77,7 @@ class Budget:
         self._collect = None
         for item in list(self._owed):
             if await collect(item) is None:
-                self._owed_usd -= self._owed.pop(item, 0)
+                self._owed.pop(item, None)
 
     def announce(self, call: Call) -> None:
         """Stores the call as lost until its end replaces that, so that no kill can hide it."""
